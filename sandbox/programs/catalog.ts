@@ -1,0 +1,127 @@
+/** A conda-forge package at the version that the sandbox is tested with. */
+export interface Package {
+  name: string;
+  version: string;
+  /** Python packages get an environment each, because their dependencies conflict. */
+  python?: boolean;
+}
+
+/** Go's names for an operating system and a processor, which is how the makers label their releases. */
+export interface Platform {
+  os: string;
+  arch: string;
+}
+
+export interface Release {
+  url: string;
+  /** Holds one SHA-256 digest, or lines of `digest  file`. */
+  checksums: string;
+  /** The program's path inside the archive. Left out when the download is the program itself. */
+  member?: string;
+}
+
+export interface Program {
+  package: Package;
+  versionArgs: string[];
+  /** Matches what a usable copy prints for `versionArgs`. */
+  accepts: RegExp;
+  /** The maker's own build, where there is one for the platform. */
+  release?: (platform: Platform) => Release | undefined;
+}
+
+const TEMPORAL = '1.7.0';
+const ETCD = '3.4.16';
+const KUBERNETES = '1.34.3';
+
+function kubernetesRelease(name: string, { os, arch }: Platform): Release {
+  const url = `https://dl.k8s.io/release/v${KUBERNETES}/bin/${os}/${arch}/${name}`;
+  return { url, checksums: `${url}.sha256` };
+}
+
+function controlPlane(name: string): Program {
+  return {
+    package: { name: 'kubernetes-server', version: KUBERNETES },
+    versionArgs: ['--version'],
+    accepts: /^Kubernetes v1\.34\./m,
+    release: (platform) => (platform.os === 'linux' ? kubernetesRelease(name, platform) : undefined),
+  };
+}
+
+const programs = {
+  temporal: {
+    package: { name: 'temporalio-cli', version: TEMPORAL },
+    versionArgs: ['--version'],
+    accepts: /^temporal version 1\.([7-9]|\d\d)\./m,
+    release: ({ os, arch }) => {
+      const base = `https://github.com/temporalio/cli/releases/download/v${TEMPORAL}`;
+      const url = `${base}/temporal_cli_${TEMPORAL}_${os}_${arch}.tar.gz`;
+      return { url, checksums: `${base}/checksums.txt`, member: 'temporal' };
+    },
+  },
+  etcd: {
+    package: { name: 'etcd', version: ETCD },
+    versionArgs: ['--version'],
+    accepts: /^etcd Version: 3\.[4-6]\./m,
+    release: ({ os, arch }) => {
+      if (os !== 'linux') return undefined;
+      const base = `https://github.com/etcd-io/etcd/releases/download/v${ETCD}`;
+      const folder = `etcd-v${ETCD}-${os}-${arch}`;
+      return { url: `${base}/${folder}.tar.gz`, checksums: `${base}/SHA256SUMS`, member: `${folder}/etcd` };
+    },
+  },
+  'kube-apiserver': controlPlane('kube-apiserver'),
+  'kube-controller-manager': controlPlane('kube-controller-manager'),
+  'kube-scheduler': controlPlane('kube-scheduler'),
+  kubectl: {
+    package: { name: 'kubernetes-client', version: KUBERNETES },
+    versionArgs: ['version', '--client'],
+    // Within one minor version of the server. A dispatcher is a wrapper that runs whichever kubectl it finds.
+    accepts: /^Client Version: v1\.3[3-5]\.\d+(?!.*dispatcher)/m,
+    release: (platform) => kubernetesRelease('kubectl', platform),
+  },
+  moto_server: {
+    package: { name: 'moto', version: '5.1.22', python: true },
+    // It cannot print its version.
+    versionArgs: ['--help'],
+    accepts: /^usage: moto_server/m,
+  },
+  aws: {
+    package: { name: 'awscli', version: '2.36.47', python: true },
+    versionArgs: ['--version'],
+    // AWS_ENDPOINT_URL is honoured from 2.13. An older one would call the real AWS.
+    accepts: /^aws-cli\/2\.(1[3-9]|[2-9]\d)\./m,
+  },
+  helm: {
+    package: { name: 'kubernetes-helm', version: '4.2.0' },
+    versionArgs: ['version', '--short'],
+    accepts: /^v[34]\./m,
+  },
+  promtool: {
+    package: { name: 'prometheus', version: '2.34.0' },
+    versionArgs: ['--version'],
+    accepts: /^promtool, version [23]\./m,
+  },
+  'docker-compose': {
+    package: { name: 'docker-compose', version: '5.5.1' },
+    versionArgs: ['version', '--short'],
+    accepts: /^v?[2-9]\./m,
+  },
+} satisfies Record<string, Program>;
+
+export type ProgramName = keyof typeof programs;
+
+export const catalog: Record<ProgramName, Program> = programs;
+
+/** What every sandbox needs. The rest of the catalog serves single tests. */
+export const SANDBOX_PROGRAMS = [
+  'temporal',
+  'etcd',
+  'kube-apiserver',
+  'kube-controller-manager',
+  'kube-scheduler',
+  'kubectl',
+] as const satisfies ProgramName[];
+
+export function condaSpecs(names: readonly ProgramName[]): string[] {
+  return [...new Set(names.map((name) => `${catalog[name].package.name}=${catalog[name].package.version}`))];
+}

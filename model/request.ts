@@ -1,0 +1,127 @@
+import { HOUR, MINUTE, SECOND } from './duration';
+import type { LabelSelector } from './selector';
+
+/** The most nodes that one cycle takes: its state has to fit in one Temporal payload. */
+export const MAX_TARGETS = 5000;
+
+/** A number of nodes, or a share of those that the cycle selected. */
+export type Amount = number | `${number}%`;
+
+export type Strategy = 'Surge' | 'Detach' | 'TerminateFirst';
+
+/** A request as the workflows see it: checked, with every default filled in and every duration in milliseconds. */
+export interface CycleRequest {
+  name: string;
+  /** When set, a worker of any other cluster refuses the request. */
+  clusterName?: string;
+  /** When empty, the groups are those of the selected nodes. */
+  groups: string[];
+  selector?: LabelSelector;
+  nodeNames?: string[];
+  skipMissingNamedNodes: boolean;
+  strategy: Strategy;
+  /** How many nodes may be out of service at once. */
+  concurrency: Amount;
+  /** How many extra instances may run at once. It is never less than `concurrency`. */
+  maxSurge?: Amount;
+  /** The first nodes go alone. The rest follow after `soakMs` or, without it, after `resume`. */
+  canary?: { nodes: number; soakMs?: number };
+  order: 'AcrossZones' | 'ZoneByZone';
+  /** How many nodes may fail before the cycle does. */
+  failureTolerance: number;
+  /** Taints that a replacement may keep although the old nodes lack them. Any other counts as a start-up taint. */
+  expectedTaints: string[];
+  drain: DrainPolicy;
+  timeouts: Timeouts;
+  /** Pods still on a node this long after its cordon are deleted, whatever their budgets say. */
+  terminationGracePeriodMs?: number;
+  healthChecks: HealthCheck[];
+  skipInitialHealthChecks: boolean;
+  /** Empty when the request skips them. */
+  preTerminationChecks: PreTerminationCheck[];
+}
+
+export interface DrainPolicy {
+  /** Method `Wait`: the pods that must end by themselves before any is evicted. Unset for method `Drain`. */
+  waitFor?: 'Annotated' | 'AllPods';
+  /** Pods that `waitFor` does not await. */
+  ignoreNamespaces: string[];
+  ignorePodsLabels: Record<string, string[]>;
+  /** What becomes of pods and nodes with a do-not-disrupt annotation. */
+  doNotDisrupt: 'Await' | 'Evict';
+  evictDaemonSets: boolean;
+  labelsToRemove: string[];
+}
+
+export interface Timeouts {
+  /** For one node, from its cordon until it is empty. */
+  nodeMs: number;
+  /** For one replacement to be launched and become ready. */
+  scaleUpMs: number;
+  /** For every instance of the groups to be a Node, before anything is changed. */
+  equilibriumMs: number;
+  /** For the workloads evicted from a node to be back. */
+  workloadsMs: number;
+}
+
+/** Names of environment variables of the worker, whose values are PEM text. */
+export interface TlsNames {
+  rootCA?: string;
+  crt?: string;
+  key?: string;
+}
+
+export interface HealthCheck {
+  /** A URL, in which `{{ .NodeIP }}` stands for the node's address. */
+  endpoint: string;
+  waitPeriodMs: number;
+  validStatusCodes: number[];
+  regexMatch?: string;
+  tls: TlsNames;
+}
+
+export interface PreTerminationCheck {
+  triggerEndpoint: string;
+  validStatusCodes: number[];
+  tls: TlsNames;
+  healthCheck: HealthCheck;
+}
+
+/** What `noderoll drain` and `noderoll retire` ask for. */
+export interface NodeRequest {
+  /** A node's name or an instance id. */
+  node: string;
+  action: 'drain' | 'retire';
+  /** For `retire`: lower the group's desired capacity, so that no replacement comes. */
+  shrink?: boolean;
+  timeoutMs?: number;
+  terminationGracePeriodMs?: number;
+}
+
+export const DEFAULT_DRAIN: DrainPolicy = {
+  ignoreNamespaces: [],
+  ignorePodsLabels: {},
+  doNotDisrupt: 'Await',
+  evictDaemonSets: false,
+  labelsToRemove: [],
+};
+
+export const DEFAULT_TIMEOUTS: Timeouts = {
+  nodeMs: 3 * HOUR,
+  scaleUpMs: 20 * MINUTE,
+  equilibriumMs: 5 * MINUTE,
+  workloadsMs: 15 * MINUTE,
+};
+
+/** How long `force` gives a node unless told otherwise: Kubernetes' default grace period. */
+export const DEFAULT_FORCE_MS = 30 * SECOND;
+
+export function isAmount(value: unknown): value is Amount {
+  if (typeof value === 'number') return Number.isSafeInteger(value) && value >= 1;
+  return typeof value === 'string' && /^([1-9]\d?|100)%$/.test(value);
+}
+
+/** A share is rounded down, but never to nothing. */
+export function resolveAmount(amount: Amount, total: number): number {
+  return Math.max(1, typeof amount === 'number' ? amount : Math.floor((total * parseInt(amount, 10)) / 100));
+}

@@ -70,6 +70,11 @@ export class Faults<Call, Kind> {
     for (const release of this.releases) release();
   }
 
+  /** Whether a fault of this kind may still strike. */
+  expects(kind: Kind): boolean {
+    return [...this.injected].some((fault) => fault.kind === kind && fault.hits < fault.times);
+  }
+
   /** The fault that strikes this call, if any: the earliest injected, among the kinds that can apply to the call. */
   strike(call: Call, applies: (kind: Kind) => boolean = () => true): Kind | undefined {
     for (const fault of this.injected) {

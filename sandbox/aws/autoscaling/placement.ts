@@ -1,0 +1,38 @@
+import { sourceAge } from './launch-source.js';
+import type { Group, Member } from './state.js';
+
+/** How many of the members each zone has, the group's empty zones included. */
+export function countByZone(group: Group, members: Member[]): Map<string, number> {
+  const counts = new Map(group.zones.map((zone) => [zone, 0]));
+  for (const { machine } of members) counts.set(machine.zone, (counts.get(machine.zone) ?? 0) + 1);
+  return counts;
+}
+
+export function emptiestZone(group: Group, members: Member[]): string {
+  const counts = countByZone(group, members);
+  return group.zones.reduce((best, zone) => ((counts.get(zone) ?? 0) < (counts.get(best) ?? 0) ? zone : best));
+}
+
+/** Zone balance comes before the termination policy. Undefined means that every member is protected. */
+export function chooseForScaleIn(group: Group, members: Member[]): Member | undefined {
+  const counts = countByZone(group, members);
+  const crowding = ({ machine }: Member) =>
+    group.zones.includes(machine.zone) ? (counts.get(machine.zone) ?? 0) : Number.MAX_SAFE_INTEGER;
+  const [policy] = group.settings.TerminationPolicies;
+  const age = (member: Member) =>
+    policy === 'OldestInstance' || policy === 'NewestInstance' ? 0 : sourceAge(group, member);
+  // Members are in order of launch, and the sort is stable.
+  return (policy === 'NewestInstance' ? members.toReversed() : members)
+    .filter((member) => !member.protected)
+    .sort((a, b) => crowding(b) - crowding(a) || age(a) - age(b))[0];
+}
+
+/** Whether moving one member would improve the balance. */
+export function isUnbalanced(group: Group, members: Member[]): boolean {
+  const counts = countByZone(group, members);
+  const fewest = counts.get(emptiestZone(group, members)) ?? 0;
+  return members.some(
+    ({ machine: { zone }, protected: kept }) =>
+      !kept && (!group.zones.includes(zone) || (counts.get(zone) ?? 0) > fewest + 1),
+  );
+}

@@ -1,0 +1,41 @@
+import type * as As from '@aws-sdk/client-auto-scaling';
+import { AwsError, inRange, invalid } from '../errors.js';
+import type { Actions } from '../world.js';
+import { describeMember, pageOf } from './describe.js';
+import { findGroup, isWarm } from './state.js';
+
+export const warmPoolActions = {
+  PutWarmPool(world, input: As.PutWarmPoolType): void {
+    const group = findGroup(world, input.AutoScalingGroupName);
+    const {
+      MinSize = 0,
+      PoolState = 'Stopped',
+      MaxGroupPreparedCapacity,
+      InstanceReusePolicy,
+    } = { ...group.warmPool, ...input };
+    if (!['Stopped', 'Running', 'Hibernated'].includes(PoolState)) throw invalid(`Invalid pool state: ${PoolState}`);
+    group.warmPool = {
+      MinSize: inRange(MinSize, 'minSize', 0, Infinity),
+      // -1 clears it, so that the group's maximum counts again.
+      MaxGroupPreparedCapacity: MaxGroupPreparedCapacity === -1 ? undefined : MaxGroupPreparedCapacity,
+      PoolState,
+      InstanceReusePolicy,
+    };
+  },
+
+  DescribeWarmPool(world, input: As.DescribeWarmPoolType): As.DescribeWarmPoolAnswer {
+    const group = findGroup(world, input.AutoScalingGroupName);
+    const [members, NextToken] = pageOf([...group.members.values()].filter(isWarm), input, 50, 50);
+    const Instances = members.map((member) => describeMember(world, group, member));
+    return { WarmPoolConfiguration: group.warmPool, Instances, NextToken };
+  },
+
+  DeleteWarmPool(world, input: As.DeleteWarmPoolType): void {
+    const group = findGroup(world, input.AutoScalingGroupName);
+    if (!group.warmPool) throw invalid(`No warm pool found for Auto Scaling group ${group.name}`);
+    if (!input.ForceDelete && [...group.members.values()].some(isWarm)) {
+      throw new AwsError('ResourceInUse', 'You cannot delete a warm pool while there are instances in it.');
+    }
+    group.warmPool = { ...group.warmPool, Status: 'PendingDelete', InstanceReusePolicy: undefined };
+  },
+} satisfies Actions;

@@ -1,0 +1,137 @@
+import type * as Ec2 from '@aws-sdk/client-ec2';
+import { AwsError } from '../errors.js';
+import { ACCOUNT, newId, subnetOf, VPC_ID } from '../names.js';
+import { page } from '../paging.js';
+import { addTags, tagList } from '../tags.js';
+import type { InstanceState } from '../types.js';
+import type { Actions, World } from '../world.js';
+import { applyFilters, badValue, given, tagsFor } from './input.js';
+import { bootMachine, createMachine, terminateMachine } from './machines.js';
+import type { Machine } from './state.js';
+import { blueprintFrom, findTemplate, findVersion, templateBlueprint } from './templates.js';
+
+const STATE_CODES = { pending: 0, running: 16, 'shutting-down': 32, terminated: 48, stopping: 64, stopped: 80 };
+
+export const instanceActions = {
+  RunInstances(world, input: Ec2.RunInstancesRequest): Ec2.Reservation {
+    const template = input.LaunchTemplate && findTemplate(world, input.LaunchTemplate);
+    const { ImageId, InstanceType, UserData, InstanceMarketOptions } = input;
+    const blueprint = template
+      ? templateBlueprint(world, template, findVersion(template, input.LaunchTemplate?.Version))
+      : blueprintFrom(world, { ImageId, InstanceType, UserData, InstanceMarketOptions });
+    addTags(blueprint.tags, tagsFor('instance', input.TagSpecifications));
+    const zone =
+      world.zones.find((candidate) => subnetOf(candidate) === input.SubnetId) ??
+      input.Placement?.AvailabilityZone ??
+      `${world.region}a`;
+    if (!world.zones.includes(zone)) throw badValue(`Invalid availability zone: [${zone}]`);
+
+    const reservationId = newId('r');
+    const machines = Array.from({ length: given(input.MaxCount, 'MaxCount') }, () =>
+      createMachine(world, blueprint, zone),
+    );
+    for (const machine of machines) {
+      machine.reservationId = reservationId;
+      void bootMachine(world, machine);
+    }
+    return { ReservationId: reservationId, OwnerId: ACCOUNT, Instances: machines.map(describeMachine) };
+  },
+
+  /** An unknown id fails the call; an unknown value of the `instance-id` filter does not. */
+  DescribeInstances(world, input: Ec2.DescribeInstancesRequest): Ec2.DescribeInstancesResult {
+    const { InstanceIds = [], MaxResults } = input;
+    if (MaxResults !== undefined && InstanceIds.length > 0) {
+      const message = 'The parameter instancesSet cannot be used with the parameter maxResults';
+      throw new AwsError('InvalidParameterCombination', message);
+    }
+    if (MaxResults !== undefined && MaxResults < 5) {
+      throw badValue(`Value ( ${MaxResults} ) for parameter maxResults is invalid. Expecting a value greater than 5.`);
+    }
+    const named = InstanceIds.length > 0 ? findMachines(world, InstanceIds) : world.machines.values();
+    const found = applyFilters(named, input.Filters, {
+      'instance-id': (machine) => machine.id,
+      'instance-state-name': (machine) => machine.state,
+      'instance-type': (machine) => machine.instanceType,
+      'image-id': (machine) => machine.image,
+      'availability-zone': (machine) => machine.zone,
+      'private-dns-name': (machine) => machine.privateDnsName,
+      'private-ip-address': (machine) => machine.privateIp,
+      'vpc-id': () => VPC_ID,
+    });
+    const [machines, NextToken] = page(
+      found,
+      Math.min(MaxResults ?? 1000, 1000),
+      input.NextToken,
+      'InvalidPaginationToken',
+    );
+    const reservations = new Map<string, Ec2.Instance[]>();
+    for (const machine of machines) {
+      reservations.set(machine.reservationId, [
+        ...(reservations.get(machine.reservationId) ?? []),
+        describeMachine(machine),
+      ]);
+    }
+    return {
+      Reservations: [...reservations].map(([ReservationId, Instances]) => ({
+        ReservationId,
+        OwnerId: ACCOUNT,
+        Instances,
+      })),
+      NextToken,
+    };
+  },
+
+  /** It waits for no hook. A group notices the loss only through its health check. */
+  TerminateInstances(world, input: Ec2.TerminateInstancesRequest): Ec2.TerminateInstancesResult {
+    if (!input.InstanceIds?.length) throw new AwsError('InvalidParameterCombination', 'No instances specified');
+    const machines = findMachines(world, input.InstanceIds);
+    if (input.DryRun)
+      throw new AwsError('DryRunOperation', 'Request would have succeeded, but DryRun flag is set.', 412);
+    return {
+      TerminatingInstances: machines.map((machine) => {
+        const PreviousState = describeState(machine.state);
+        void terminateMachine(world, machine, 'ec2-terminate');
+        return { InstanceId: machine.id, PreviousState, CurrentState: describeState(machine.state) };
+      }),
+    };
+  },
+} satisfies Actions;
+
+export function findMachines(world: World, ids: string[]): Machine[] {
+  const malformed = ids.find((id) => !/^i-([0-9a-f]{8}|[0-9a-f]{17})$/.test(id));
+  if (malformed !== undefined) throw new AwsError('InvalidInstanceID.Malformed', `Invalid id: "${malformed}"`);
+  const missing = ids.filter((id) => !world.machines.has(id));
+  if (missing.length > 0) {
+    const subject = missing.length === 1 ? `ID '${missing.join()}' does` : `IDs '${missing.join(', ')}' do`;
+    throw new AwsError('InvalidInstanceID.NotFound', `The instance ${subject} not exist`);
+  }
+  return [...new Set(ids)].flatMap((id) => world.machines.get(id) ?? []);
+}
+
+function describeState(Name: InstanceState): Ec2.InstanceState {
+  return { Code: STATE_CODES[Name], Name };
+}
+
+function describeMachine(machine: Machine): Ec2.Instance {
+  // A terminated instance has given up its network interface, and with it all that places it in a VPC.
+  const network =
+    machine.state === 'terminated'
+      ? { PrivateDnsName: '' }
+      : {
+          PrivateDnsName: machine.privateDnsName,
+          PrivateIpAddress: machine.privateIp,
+          SubnetId: subnetOf(machine.zone),
+          VpcId: VPC_ID,
+        };
+  return {
+    InstanceId: machine.id,
+    ImageId: machine.image,
+    InstanceType: machine.instanceType as Ec2._InstanceType,
+    InstanceLifecycle: machine.spot ? 'spot' : undefined,
+    LaunchTime: machine.launched,
+    Placement: { AvailabilityZone: machine.zone, Tenancy: 'default' },
+    State: describeState(machine.state),
+    Tags: machine.tags.size > 0 ? tagList(machine.tags) : undefined,
+    ...network,
+  };
+}

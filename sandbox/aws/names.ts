@@ -1,0 +1,38 @@
+import { randomBytes } from 'node:crypto';
+
+export const ACCOUNT = '123456789012';
+export const VPC_ID = 'vpc-0123456789abcdef0';
+
+export function randomHex(length: number): string {
+  return randomBytes(length).toString('hex').slice(0, length);
+}
+
+/** An id in EC2's form, such as `i-0aaa1111bbbb2222c`. */
+export function newId(prefix: string): string {
+  return `${prefix}-0${randomHex(16)}`;
+}
+
+export function arn(service: string, region: string, resource: string): string {
+  return `arn:aws:${service}:${region}:${ACCOUNT}:${resource}`;
+}
+
+export function callerArn(accessKeyId: string): string {
+  return arn('iam', '', `user/${accessKeyId}`);
+}
+
+/** Each zone has one subnet, whose id ends in the zone's letter. */
+export function subnetOf(zone: string): string {
+  return `subnet-0123456789abcdef${zone.slice(-1)}`;
+}
+
+/** A time as scaling activities and events give it: to the second. */
+export function timestamp(time = new Date()): string {
+  return time.toISOString().replace(/\.\d+Z$/, 'Z');
+}
+
+/** Matches with `*` and `?`, as in EC2's filters and IAM's actions. */
+export function matchesWildcard(pattern: string, text: string): boolean {
+  if (!/[*?]/.test(pattern)) return pattern === text;
+  const escaped = pattern.replace(/[.+^${}()|[\]\\]/g, '\\$&');
+  return new RegExp(`^${escaped.replaceAll('*', '.*').replaceAll('?', '.')}$`, 's').test(text);
+}

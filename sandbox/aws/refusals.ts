@@ -1,0 +1,39 @@
+import { AwsError } from './errors.js';
+import { callerArn, matchesWildcard } from './names.js';
+import type { AwsCall, ServiceName } from './types.js';
+import { PROTOCOLS } from './wire/protocols.js';
+import type { World } from './world.js';
+
+export function throttled(service: ServiceName): AwsError {
+  if (service === 'ec2') return new AwsError('RequestLimitExceeded', 'Request limit exceeded.', 503);
+  if (service === 'sqs') return new AwsError('RequestThrottled', 'Request is throttled.', 403);
+  return new AwsError(PROTOCOLS[service].kind === 'json' ? 'ThrottlingException' : 'Throttling', 'Rate exceeded');
+}
+
+export function serverError(service: ServiceName, message = 'An internal error has occurred'): AwsError {
+  return new AwsError(service === 'ec2' ? 'InternalError' : 'InternalFailure', message, 500);
+}
+
+export function denied(call: AwsCall): AwsError {
+  const action = permissionFor(call);
+  const reason =
+    `User: ${callerArn(call.accessKeyId)} is not authorized to perform: ${action} ` +
+    `because no identity-based policy allows the ${action} action`;
+  if (call.service === 'ec2') {
+    return new AwsError('UnauthorizedOperation', `You are not authorized to perform this operation. ${reason}`, 403);
+  }
+  if (call.service === 'events' || call.service === 'ssm') return new AwsError('AccessDeniedException', reason);
+  return new AwsError('AccessDenied', reason, 403);
+}
+
+/** IAM compares actions without regard to case, and GetCallerIdentity needs no permission. */
+export function isAllowed(world: World, call: AwsCall): boolean {
+  const allowed = world.policies.get(call.accessKeyId);
+  if (!allowed || call.action === 'GetCallerIdentity') return true;
+  return allowed.some((pattern) => matchesWildcard(pattern.toLowerCase(), permissionFor(call).toLowerCase()));
+}
+
+/** SQS's batch actions have no permissions of their own. */
+function permissionFor({ service, action }: AwsCall): string {
+  return `${PROTOCOLS[service].prefix}:${service === 'sqs' ? action.replace(/Batch$/, '') : action}`;
+}

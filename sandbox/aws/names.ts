@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 
 export const ACCOUNT = '123456789012';
-export const VPC_ID = 'vpc-0123456789abcdef0';
+export const VPC_ID = 'vpc-00000000000000001';
 
 export function randomHex(length: number): string {
   return randomBytes(length).toString('hex').slice(0, length);
@@ -22,7 +22,7 @@ export function callerArn(accessKeyId: string): string {
 
 /** Each zone has one subnet, whose id ends in the zone's letter. */
 export function subnetOf(zone: string): string {
-  return `subnet-0123456789abcdef${zone.slice(-1)}`;
+  return `subnet-0000000000000000${zone.slice(-1)}`;
 }
 
 /** A time as scaling activities and events give it: to the second. */

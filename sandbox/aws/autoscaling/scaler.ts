@@ -73,8 +73,9 @@ function scaleIn(world: World, group: Group): void {
   );
   while (active.length > group.desired) {
     const member = chooseForScaleIn(group, active);
-    if (!member) return reportAllProtected(group);
-    if (member.state !== 'InService') return;
+    if (!member) reportAllProtected(group);
+    // A chosen instance that is still launching is left to finish first.
+    if (member?.state !== 'InService') return;
     const cause = causedByRequests(group, shrinking, at(`instance ${member.machine.id} was selected for termination`));
     if (group.warmPool?.InstanceReusePolicy?.ReuseOnScaleIn) void returnToWarmPool(world, group, member, cause);
     else terminate(world, group, member, cause);

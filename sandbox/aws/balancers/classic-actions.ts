@@ -63,10 +63,8 @@ export const classicActions = {
     input: Elb.ModifyLoadBalancerAttributesInput,
   ): Elb.ModifyLoadBalancerAttributesOutput {
     const balancer = findBalancer(world, input.LoadBalancerName);
-    const { Enabled = false, Timeout } = {
-      ...balancer.connectionDraining,
-      ...input.LoadBalancerAttributes?.ConnectionDraining,
-    };
+    const { Enabled = false, Timeout = 300 } =
+      input.LoadBalancerAttributes?.ConnectionDraining ?? balancer.connectionDraining;
     balancer.connectionDraining = { Enabled, Timeout: inRange(Timeout, 'connectionDraining.timeout', 1, 3600) };
     return {
       LoadBalancerName: balancer.name,

@@ -25,7 +25,7 @@ export async function addTargetGroup({ aws }: World, spec: TargetGroupSpec): Pro
     Protocol: 'TCP',
     Port: ports[0],
     TargetType: 'instance',
-    VpcId: 'vpc-00000000000000001',
+    VpcId: aws.vpcId,
   });
   const [{ TargetGroupArn }] = created.TargetGroups as [{ TargetGroupArn: string }];
   await aws.call('elbv2', 'ModifyTargetGroupAttributes', {

@@ -49,7 +49,7 @@ export async function addHook(world: World, group: string, spec: HookSpec = {}):
     LifecycleTransition: `autoscaling:EC2_INSTANCE_${transition === 'launch' ? 'LAUNCHING' : 'TERMINATING'}`,
     HeartbeatTimeout: Math.max(heartbeatSeconds, SHORTEST_HEARTBEAT_SECONDS),
     DefaultResult: spec.defaultResult ?? 'ABANDON',
-    ...(target && { NotificationTargetARN: target, RoleARN: `arn:aws:iam::${target.split(':')[4] ?? ''}:role/hooks` }),
+    ...(target && { NotificationTargetARN: target, RoleARN: `arn:aws:iam::${world.aws.account}:role/hooks` }),
   });
   if (heartbeatSeconds < SHORTEST_HEARTBEAT_SECONDS) world.aws.shortenHook(group, name, heartbeatSeconds);
   return name;

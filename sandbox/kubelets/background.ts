@@ -34,7 +34,10 @@ export class Background {
         await attempt();
         return;
       } catch (error) {
-        if (!isTransient(error)) return this.log(`Could not ${what}: ${(error as Error).message}`);
+        if (!isTransient(error)) {
+          this.refused(what, error as Error);
+          return;
+        }
       }
       await sleep(RETRY_MS);
     }
@@ -43,6 +46,11 @@ export class Background {
   close(): void {
     this.closed = true;
     for (const timer of this.timers) clearTimeout(timer);
+  }
+
+  /** After `close` the log's folder may have gone. */
+  private refused(what: string, error: Error): void {
+    if (!this.closed) this.log(`Could not ${what}: ${error.message}`);
   }
 }
 

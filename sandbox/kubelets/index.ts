@@ -139,7 +139,10 @@ export class Kubelets {
   }
 
   private nodeChanged({ object: node, before, gone }: Change<Node>): void {
-    if (gone) return this.collectOrphans(node.metadata.name);
+    if (gone) {
+      this.collectOrphans(node.metadata.name);
+      return;
+    }
     if (before) return;
     for (const { pod, match } of this.staticPods) {
       if (match(node)) void this.createMirrorPod(pod, node);

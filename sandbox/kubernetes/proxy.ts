@@ -105,7 +105,10 @@ export class KubeProxy {
     if (gone.signal.aborted) return;
     const fault = this.faults.strike(call);
     if (fault === 'unreachable') return void response.destroy();
-    if (fault === 'server-error' || fault === 'throttle') return refuse(call, response, REFUSALS[fault]);
+    if (fault === 'server-error' || fault === 'throttle') {
+      refuse(call, response, REFUSALS[fault]);
+      return;
+    }
 
     if (call.query.watch === 'true' || call.query.watch === '1') this.watches.set(response, call.client);
     const answer = await this.forward(incoming, token, payload);

@@ -1,3 +1,5 @@
+import type { Finding } from '../model/plan';
+
 /** The base of every error that the library throws, other than `InputError`. */
 export class NoderollError extends Error {
   override readonly name: string = 'NoderollError';
@@ -49,4 +51,13 @@ export class NoWorkerError extends UnreachableError {
 /** Temporal was reached, but refuses the credentials or lacks the namespace. Trying again will not help. */
 export class AccessError extends NoderollError {
   override readonly name = 'AccessError';
+}
+
+/** A strict cycle was not started, because its plan has blockers. */
+export class BlockedError extends NoderollError {
+  override readonly name = 'BlockedError';
+
+  constructor(readonly blockers: Finding[]) {
+    super(['Not started, because the cycle would be blocked:', ...blockers.map(({ message }) => message)].join('\n  '));
+  }
 }

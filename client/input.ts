@@ -1,0 +1,15 @@
+// Reading and checking requests. Nothing here loads Temporal's SDK.
+
+export {
+  type CycleNodeRequestManifest,
+  type CycleOptions,
+  InputError,
+  LIMITS,
+  type Manifest,
+  manifestFrom,
+  type NodeGroupManifest,
+  parseSelector,
+  type Problem,
+  withOverrides,
+} from '../model/input';
+export { type CycleInput, validate, type ValidRequest } from './requests';

@@ -1,0 +1,31 @@
+// The part of the model that the library's users need. Nothing here loads Temporal's SDK or a schema.
+
+export { formatDuration, HOUR, MINUTE, parseDuration, SECOND } from '../model/duration';
+export { cycleId, retirementId, taskQueueOf } from '../model/ids';
+export type * from '../model/plan';
+export { isAmount } from '../model/request';
+export type {
+  Amount,
+  CycleRequest,
+  DrainPolicy,
+  HealthCheck,
+  PreTerminationCheck,
+  Strategy,
+  Timeouts,
+} from '../model/request';
+export { type LabelSelector, selects } from '../model/selector';
+export { hasEnded } from '../model/status';
+export type {
+  Attribution,
+  CyclePhase,
+  CycleStatus,
+  EndPhase,
+  Intervention,
+  NodePhase,
+  NodeStatus,
+  ReplacementStatus,
+  RetirementStatus,
+  Status,
+  Step,
+} from '../model/status';
+export { count, some } from '../model/text';

@@ -1,0 +1,85 @@
+import { type Command, Option } from 'commander';
+import type { ValidRequest } from '../../client';
+import { count } from '../../client/model';
+import { type App, type CommonFlags, connected } from '../context';
+import { planAll, startAll, type StartFlags } from '../cycles';
+import { EXIT } from '../exit';
+import { clientCommand, connectionFlags, jsonFlag, yesFlag } from '../flags';
+import type { Io } from '../io';
+import { addRequestFlags, type RequestFlags } from '../request-flags';
+
+type Flags = RequestFlags & CommonFlags & StartFlags & { dry?: boolean; output?: 'yaml' | 'json' };
+
+// The schemas take a while to load, and most commands need none.
+const loadRequests = () => import('../requests.js');
+
+export function addCycleCommands(program: Command, app: App): void {
+  const { io } = app;
+  const act = async (groups: string[], flags: Flags, command: Command) => {
+    const all = await (await loadRequests()).gatherRequests(io, groups, flags);
+    const requests = all.filter(({ parked }) => parked === undefined);
+    for (const { request, parked } of all) {
+      if (parked === undefined) continue;
+      io.err.say(['yellow', 'Skipped: '], parked);
+      if (flags.json && !flags.output) io.out.json({ name: request.name, skipped: parked });
+    }
+    if (requests.length === 0) return;
+    if (flags.output) return printManifests(io, requests, flags.json ? 'json' : flags.output);
+    await connected(app, command, (context) =>
+      flags.dry ? planAll(context, requests) : startAll(context, requests, flags),
+    );
+  };
+
+  addRequestFlags(
+    clientCommand(program, 'cycle', 'replace the nodes of groups, and follow the work')
+      .option('--strict', 'start nothing if the plan has a blocker')
+      .option('--no-follow', 'start it and return')
+      .addOption(yesFlag())
+      .option('--dry', 'the same as noderoll plan')
+      .addOption(new Option('-o, --output <format>', 'print the request and start nothing').choices(['yaml', 'json'])),
+  ).action(act);
+
+  addRequestFlags(clientCommand(program, 'plan', 'show what a cycle would do and what would block it'))
+    .addOption(new Option('--strict').hideHelp())
+    .addOption(new Option('--no-follow').hideHelp())
+    .addOption(yesFlag().hideHelp())
+    .action((groups: string[], flags: Flags, command: Command) => act(groups, { ...flags, dry: true }, command));
+
+  const validate = program
+    .command('validate')
+    .description('check manifests, with no connection')
+    .requiredOption(
+      '-f, --file <file>',
+      'manifests in YAML or JSON; "-" is standard input; may be repeated',
+      (file, earlier: string[] = []) => [...earlier, file],
+    )
+    .addOption(jsonFlag())
+    .action(async ({ file, json }: { file: string[]; json?: boolean }) => {
+      const requests = await (await loadRequests()).readFiles(io, file);
+      if (json) io.out.json({ valid: true, requests });
+      else printValid(io, requests);
+      app.finish(EXIT.done);
+    });
+  // Accepted, so that an alias or a script can pass the same flags to every command.
+  for (const flag of connectionFlags()) validate.addOption(flag.hideHelp());
+}
+
+function printValid({ out }: Io, requests: readonly ValidRequest[]): void {
+  for (const { manifest, request, parked } of requests) {
+    const { name, groups, strategy, concurrency } = request;
+    const target = groups.length > 0 ? groups.join(', ') : 'the selected nodes';
+    const what = `${manifest.kind} ${name}: ${target} · ${strategy} · ${concurrency} at a time`;
+    out.say(parked ? ['yellow', '-'] : ['green', '✓'], ` ${parked ?? what}`);
+  }
+  out.say(`${count(requests.length, 'request')} checked, and no problem found.`);
+}
+
+async function printManifests({ out }: Io, requests: readonly ValidRequest[], format: 'yaml' | 'json'): Promise<void> {
+  const manifests = requests.map(({ manifest }) => manifest);
+  if (format === 'json') {
+    out.json(manifests.length === 1 ? manifests[0] : { apiVersion: 'v1', kind: 'List', items: manifests });
+    return;
+  }
+  const { stringify } = await import('yaml');
+  out.verbatim(manifests.map((manifest) => stringify(manifest)).join('---\n'));
+}

@@ -1,0 +1,84 @@
+import type { Manifest, ValidRequest } from '../client';
+import { BlockedError, NotFoundError, RefusedError } from '../client/errors';
+import { count, cycleId, hasEnded, type Plan } from '../client/model';
+import { confirm, type Context } from './context';
+import { EXIT } from './exit';
+import { blockersOf, renderOutline, renderPlan } from './output/plan';
+import { announce, watch } from './watch';
+
+export interface StartFlags {
+  strict?: boolean;
+  follow: boolean;
+  yes?: boolean;
+}
+
+interface Planned {
+  manifest: Manifest;
+  plan: Plan;
+}
+
+export async function planAll(context: Context, requests: readonly ValidRequest[]): Promise<number> {
+  const { out } = context.io;
+  const planned = await planEach(context, requests);
+  for (const [at, { plan }] of planned.entries()) {
+    if (context.json) out.json(plan);
+    else out.print((at > 0 ? out.page().add('') : out.page()).append(renderPlan(plan, out.layout)));
+  }
+  refuseOverlaps(planned);
+  return planned.some(({ plan }) => blockersOf(plan).length > 0) ? EXIT.failed : EXIT.done;
+}
+
+/** Nothing starts until every request has been planned and the person has agreed to all of them. */
+export async function startAll(
+  context: Context,
+  requests: readonly ValidRequest[],
+  flags: StartFlags,
+): Promise<number> {
+  const { noderoll, talk } = context;
+  const planned = await planEach(context, requests);
+  refuseOverlaps(planned);
+  for (const { plan } of planned) await refuseIfRunning(context, cycleId(noderoll.cluster, plan.name));
+  const blockers = planned.flatMap(({ plan }) => blockersOf(plan));
+  if (flags.strict && blockers.length > 0) throw new BlockedError(blockers);
+  for (const { plan } of planned) talk.print(renderOutline(plan, talk.layout));
+
+  const nodes = planned.reduce((total, { plan }) => total + plan.nodes.length, 0);
+  const despite = blockers.length > 0 ? `, despite ${count(blockers.length, 'blocker')}` : '';
+  await confirm(context, flags, `Replace ${count(nodes, 'node')} in cluster ${noderoll.cluster}${despite}?`);
+
+  const ids: string[] = [];
+  for (const { manifest, plan } of planned) {
+    const { id } = await noderoll.cycle(manifest, { plan });
+    if (flags.follow) talk.say(`Started ${id}`);
+    else announce(context, `Started ${id}`, { id });
+    ids.push(id);
+  }
+  return flags.follow ? watch(context, ids) : EXIT.done;
+}
+
+async function planEach({ noderoll }: Context, requests: readonly ValidRequest[]): Promise<Planned[]> {
+  const planned: Planned[] = [];
+  for (const { manifest } of requests) planned.push({ manifest, plan: await noderoll.plan(manifest) });
+  return planned;
+}
+
+/** Each plan sees the cycles that are running, but not the others that are about to start. */
+export function refuseOverlaps(planned: readonly Pick<Planned, 'plan'>[]): void {
+  const owners = new Map<string, string>();
+  for (const { plan } of planned) {
+    for (const claim of [`the name ${plan.name}`, ...plan.groups.map(({ name }) => `group ${name}`)]) {
+      const first = owners.get(claim);
+      if (first) throw new RefusedError(`${first} and ${plan.name} both take ${claim}: run one after the other`);
+      owners.set(claim, plan.name);
+    }
+  }
+}
+
+async function refuseIfRunning({ noderoll, spell }: Context, id: string): Promise<void> {
+  const status = await noderoll.status(id).catch((error: unknown) => {
+    if (!(error instanceof NotFoundError)) throw error;
+  });
+  if (status && !hasEnded(status.phase)) {
+    throw new RefusedError(`${id} is already running. Follow it:\n${spell('status', id, '--follow')}`);
+  }
+}

@@ -1,0 +1,75 @@
+import type { Noderoll, Observed } from '../../client';
+import type { Allowances, Sandbox } from '../../sandbox';
+import { Board } from '../output/board';
+import { speller } from '../output/hints';
+import type { Terminal } from '../output/terminal';
+import { describeOutage } from '../watch';
+import { DemoWorker } from './workers';
+
+/** One part of the demo. The audit judges all of them together. */
+export interface Act {
+  title: string;
+  play(stage: Stage): Promise<void>;
+}
+
+/** What the acts share. */
+export class Stage {
+  /** What the acts have done on purpose that the audit would otherwise hold against noderoll. */
+  readonly allowances: Allowances = {};
+  /** How each piece of work that was followed ended. */
+  readonly outcomes: Observed[] = [];
+  readonly signal: AbortSignal;
+  private readonly failure = new AbortController();
+  worker: DemoWorker;
+
+  constructor(
+    readonly sandbox: Sandbox,
+    readonly noderoll: Noderoll,
+    readonly talk: Terminal,
+    interrupt: AbortSignal,
+  ) {
+    this.signal = AbortSignal.any([interrupt, this.failure.signal]);
+    this.worker = this.spawnWorker();
+  }
+
+  say(text: string): void {
+    this.talk.print(this.talk.page().add(text, { hang: 0 }));
+  }
+
+  showCommand(command: string): void {
+    this.talk.print(this.talk.page().command('$', command));
+  }
+
+  /** Kills the worker without warning, and starts another. */
+  async crashWorker(): Promise<void> {
+    this.talk.say(['red', `kill -9 ${this.worker.pid}`], ': the only worker dies in the middle of its work');
+    await this.worker.kill();
+    this.signal.throwIfAborted();
+    this.worker = this.spawnWorker();
+    await this.worker.ready;
+    this.talk.say(['green', `Worker ${this.worker.pid} has started`], ', and takes over from the record in Temporal');
+  }
+
+  /** Shows the work as `noderoll status --follow` would, to its end. */
+  async follow(id: string, onStatus?: (status: Observed) => Promise<void>): Promise<void> {
+    const board = new Board(this.talk, speller(), { remedies: false });
+    const statuses = this.noderoll.follow(id, {
+      signal: this.signal,
+      onOutage: (error) => board.waitFor(describeOutage(error)),
+    });
+    let last: Observed | undefined;
+    try {
+      for await (last of statuses) {
+        board.show(last);
+        await onStatus?.(last);
+      }
+    } finally {
+      board.close();
+    }
+    if (last) this.outcomes.push(last);
+  }
+
+  private spawnWorker(): DemoWorker {
+    return new DemoWorker(this.sandbox, (error) => this.failure.abort(error));
+  }
+}

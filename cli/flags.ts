@@ -1,0 +1,56 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Amount, isAmount, parseDuration } from '../client/model';
+
+export const ID_HELP = "a workflow id, a cycle's name, a node's name or an instance id";
+
+export const jsonFlag = () => new Option('--json', 'print JSON on standard output');
+export const yesFlag = () => new Option('-y, --yes', 'do not ask first');
+export const reasonFlag = () => new Option('--reason <text>', 'why; kept in the record with your name');
+
+export function connectionFlags(): Option[] {
+  return [
+    new Option('--cluster <name>', 'the cluster (default: NODEROLL_CLUSTER, then the settings file)'),
+    new Option('--config <file>', "the worker's settings file (default: NODEROLL_CONFIG)"),
+    new Option('--temporal-address <host:port>', 'default: TEMPORAL_ADDRESS, then localhost:7233'),
+    new Option('--temporal-namespace <name>', 'default: TEMPORAL_NAMESPACE, then "default"'),
+  ];
+}
+
+/** A command that talks to Temporal. */
+export function clientCommand(program: Command, usage: string, summary: string): Command {
+  const command = program.command(usage).description(summary).addOption(jsonFlag());
+  for (const flag of connectionFlags()) command.addOption(flag.helpGroup('Connection:'));
+  return command;
+}
+
+export function amount(text: string): Amount {
+  const value = /^\d+$/.test(text) ? Number(text) : text;
+  if (!isAmount(value)) throw new InvalidArgumentError('Give a whole number from 1, or a share from 1% to 100%.');
+  return value;
+}
+
+export function wholeNumber(least: number): (text: string) => number {
+  return (text) => {
+    const value = /^\d+$/.test(text) ? Number(text) : NaN;
+    if (Number.isSafeInteger(value) && value >= least) return value;
+    throw new InvalidArgumentError(`Give a whole number from ${least}.`);
+  };
+}
+
+export function milliseconds(text: string): number {
+  const ms = parseDuration(text);
+  if (ms === undefined || ms < 0) throw new InvalidArgumentError('Give a duration such as 90s, 45m or 1h30m.');
+  return ms;
+}
+
+export function duration(text: string): string {
+  milliseconds(text);
+  return text;
+}
+
+/** For a flag that may be repeated and may hold commas. An empty one is refused: it could widen a selection. */
+export function commaList(text: string, earlier: string[] = []): string[] {
+  const items = text.split(',').map((item) => item.trim());
+  if (items.includes('')) throw new InvalidArgumentError('Give one or more names, separated by commas.');
+  return [...earlier, ...items];
+}

@@ -1,0 +1,72 @@
+import { type Layout, Page, rowsOf, type Span } from './page';
+import { clean, toJson } from './text';
+
+export interface Stream {
+  isTTY?: boolean;
+  columns?: number;
+  rows?: number;
+  write(text: string): unknown;
+}
+
+/** A stream of lines. On a terminal, one page at its foot can be redrawn in place. */
+export class Terminal {
+  private foot: string[] = [];
+
+  constructor(
+    private readonly stream: Stream,
+    private readonly env: NodeJS.ProcessEnv = process.env,
+  ) {}
+
+  get live(): boolean {
+    return this.stream.isTTY === true && this.env.TERM !== 'dumb';
+  }
+
+  get layout(): Layout {
+    return { width: this.live ? this.stream.columns || 80 : Infinity, colour: this.live && !this.env.NO_COLOR };
+  }
+
+  /** The rows that the foot may take: what has scrolled out of sight cannot be erased. */
+  get room(): number {
+    return (this.stream.rows || 24) - 1;
+  }
+
+  page(): Page {
+    return new Page(this.layout);
+  }
+
+  /** Prints for good, above the foot. */
+  print(page: Page): void {
+    if (page.lines.length > 0) this.write(page.lines, this.foot);
+  }
+
+  say(...spans: Span[]): void {
+    this.print(this.page().add(spans));
+  }
+
+  /** Text that is already laid out. It is cleaned, but not wrapped. */
+  verbatim(text: string): void {
+    this.write(text.replace(/\n$/, '').split('\n').map(clean), this.foot);
+  }
+
+  /** One line, unless a person is looking at a single document. */
+  json(value: unknown, { compact = !this.live } = {}): void {
+    this.write([toJson(value, compact ? 0 : 2)], this.foot);
+  }
+
+  redraw(page: Page): void {
+    const lines = [...page.lines];
+    while (rowsOf(lines, this.layout.width) > this.room) lines.pop();
+    if (lines.join('\n') !== this.foot.join('\n')) this.write([], lines);
+  }
+
+  erase(): void {
+    this.redraw(this.page());
+  }
+
+  private write(lasting: readonly string[], foot: string[]): void {
+    const rows = rowsOf(this.foot, this.layout.width);
+    const erase = rows > 0 ? `\r\x1b[${rows}A\x1b[J` : '';
+    this.foot = foot;
+    this.stream.write(erase + [...lasting, ...foot].map((line) => `${line}\n`).join(''));
+  }
+}

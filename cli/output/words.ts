@@ -1,0 +1,55 @@
+import {
+  count,
+  type CycleStatus,
+  formatDuration,
+  hasEnded,
+  type Intervention,
+  type NodeStatus,
+  SECOND,
+  type Status,
+} from '../../client/model';
+import type { Tone } from './page';
+
+/** In whole seconds, and never negative: the worker's clock is not ours. */
+export const span = (ms: number) => formatDuration(Math.max(0, Math.round(ms / SECOND)) * SECOND);
+export const since = (time: string, now: number) => span(now - Date.parse(time));
+export const until = (time: string, now: number) => span(Date.parse(time) - now);
+
+export const isActive = ({ phase }: NodeStatus) => !['Pending', 'Done', 'Skipped', 'Failed'].includes(phase);
+
+export function toneOf(phase: string): Tone | undefined {
+  if (phase === 'Successful' || phase === 'Done') return 'green';
+  if (phase === 'Failed') return 'red';
+  return ['Aborted', 'Skipped', 'Healing', 'Restoring'].includes(phase) ? 'yellow' : undefined;
+}
+
+/** ` (times out in 25m48s)`, or nothing. */
+export function limitOf({ deadline, timesOutAt }: { deadline?: string; timesOutAt?: string }, now: number): string {
+  if (deadline) return Date.parse(deadline) > now ? ` (deadline in ${until(deadline, now)})` : ' (deadline passed)';
+  return timesOutAt ? ` (times out in ${until(timesOutAt, now)})` : '';
+}
+
+export function timingOf(status: Status, now: number): string {
+  if (status.endedAt) return `took ${since(status.startedAt, Date.parse(status.endedAt))}`;
+  return [`${since(status.startedAt, now)} so far`, timeLeft(status, now)].filter(Boolean).join(', ');
+}
+
+export function timeLeft(status: Status, now: number): string | undefined {
+  if (status.kind !== 'cycle' || !status.estimatedEnd) return undefined;
+  if (status.paused || status.phase === 'Healing' || hasEnded(status.phase)) return undefined;
+  return Date.parse(status.estimatedEnd) > now ? `about ${until(status.estimatedEnd, now)} left` : undefined;
+}
+
+export function progressOf({ progress, nodes }: CycleStatus): string {
+  const others = (['Skipped', 'Failed'] as const).flatMap((phase) => {
+    const amount = nodes.filter((node) => node.phase === phase).length;
+    return amount > 0 ? `${amount} ${phase.toLowerCase()}` : [];
+  });
+  return [`${progress.done}/${count(progress.total, 'node')}`, ...others].join(', ');
+}
+
+export function describeIntervention({ action, detail, by, reason }: Intervention): string {
+  return [action, detail, by && `by ${by}`].filter(Boolean).join(' ') + (reason ? `: ${reason}` : '');
+}
+
+export const clockTime = (time: number) => `${new Date(time).toISOString().slice(11, 19)}Z`;

@@ -1,0 +1,84 @@
+import { type Finding, InputError, problemOf, show } from './errors';
+import { check, type Checked } from './findings';
+import { LIMITS } from './limits';
+import { CYCLOPS_API, type Manifest, MAX_NAME_LENGTH, SCHEMAS } from './schema';
+import { isMapping, oneOf } from './values';
+
+const kindSchema = oneOf('CycleNodeRequest', 'NodeGroup');
+
+/** Room for the random end of a generated name. */
+const SUFFIX_LENGTH = 8;
+
+export function checkManifest(input: unknown): Checked<Manifest> {
+  if (!isMapping(input)) {
+    const message = `a request must be a mapping with apiVersion, kind and spec, not ${show(input)}`;
+    return { findings: [{ path: [], message }] };
+  }
+  const kind = check(kindSchema, input.kind);
+  if (kind.findings) return { findings: kind.findings.map(({ message }) => ({ path: ['kind'], message })) };
+
+  const { value, findings } = check<Manifest>(SCHEMAS[kind.value], { ...input, status: undefined });
+  if (findings) return { findings };
+  const conflicts = [...concurrencyFindings(value), ...sizeFindings(value)];
+  return conflicts.length > 0 ? { findings: conflicts } : { value };
+}
+
+/** Checks a manifest that is already data, such as a workflow's input or an object from Kubernetes. */
+export function parseManifest(input: unknown): Manifest {
+  const { value, findings } = checkManifest(input);
+  if (findings) throw new InputError(findings.map(problemOf));
+  return value;
+}
+
+function concurrencyFindings({ apiVersion, kind, spec }: Manifest): Finding[] {
+  const { concurrency, maxSurge } = spec.cycleSettings ?? {};
+  const at = (field: string, message: string) => [{ path: ['spec', 'cycleSettings', field], message }];
+  const given = typeof concurrency === 'number' ? concurrency : concurrency && parseInt(concurrency, 10);
+  if (kind === 'NodeGroup') return given && given < 0 ? at('concurrency', 'is negative; use 0 to park the group') : [];
+  if (given !== undefined && given > 0) return [];
+  if (apiVersion !== CYCLOPS_API) {
+    return given === undefined
+      ? []
+      : at('concurrency', `must be at least 1, not ${given}; for all at once, write 100%`);
+  }
+  return maxSurge === undefined || maxSurge === '100%'
+    ? []
+    : at('maxSurge', `is below concurrency, which under ${CYCLOPS_API} is the whole group unless set; set concurrency`);
+}
+
+function sizeFindings(manifest: Manifest): Finding[] {
+  if (new TextEncoder().encode(JSON.stringify(manifest)).length <= LIMITS.manifestBytes) return [];
+  return [{ path: [], message: `the request is larger than ${LIMITS.manifestBytes / 2 ** 20} MiB; split it` }];
+}
+
+export function groupsOf({ spec }: Manifest): string[] {
+  return [...new Set([spec.nodeGroupName ?? '', ...(spec.nodeGroupsList ?? [])])].filter(Boolean);
+}
+
+/** What a cycle started from this manifest is called. A NodeGroup is a template, so each of its cycles gets a new name. */
+export function nameOf(manifest: Manifest): { name: string } | { generateName: string } {
+  const { name, generateName } = manifest.metadata ?? {};
+  if (name && manifest.kind === 'CycleNodeRequest') return { name };
+  const room = MAX_NAME_LENGTH - SUFFIX_LENGTH;
+  if (generateName && !name) return { generateName: generateName.slice(0, room) };
+  const words = (name ?? groupsOf(manifest)[0] ?? '').toLowerCase().match(/[a-z0-9]+/g) ?? ['cycle'];
+  return {
+    generateName: `${words
+      .join('-')
+      .slice(0, room - 1)
+      .replace(/-$/, '')}-`,
+  };
+}
+
+/** Why a NodeGroup is skipped, if it is. Ask before starting a cycle: a parked group is a valid manifest. */
+export function parkedReason(manifest: Manifest): string | undefined {
+  if (manifest.kind !== 'NodeGroup') return undefined;
+  const concurrency = manifest.spec.cycleSettings?.concurrency;
+  const group = ['NodeGroup', manifest.metadata?.name ?? groupsOf(manifest)[0]].filter(Boolean).join(' ');
+  const parked = (why: string) => `${group} is parked: ${why}. Give it a concurrency of 1 or more to cycle it.`;
+  if (concurrency === 0) return parked('its concurrency is 0');
+  if (concurrency === undefined && manifest.apiVersion === CYCLOPS_API) {
+    return parked(`it has no concurrency, which under ${CYCLOPS_API} means 0`);
+  }
+  return undefined;
+}

@@ -1,0 +1,135 @@
+import { z } from 'zod';
+import { MAX_TARGETS } from '../request';
+import { healthCheckSchema, preTerminationCheckSchema } from './checks';
+import { byLabelKey, labelValue, selectorSchema } from './labels';
+import { namespace, settingsSchema } from './settings';
+import { expected, fields, flag, list, matching, oneOf, verbatim, whole } from './values';
+
+export const NODEROLL_API = 'noderoll.dev/v1';
+export const CYCLOPS_API = 'atlassian.com/v1';
+
+const NAME = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/;
+const NAME_IS = 'a name of lower-case letters, digits, "-" and "."';
+export const MAX_NAME_LENGTH = 63;
+
+export const nodeName = matching(NAME, 'the name of one node, as kubectl get nodes prints it');
+const GROUP_IS = 'the name of an Auto Scaling group';
+const blankOr = (pattern: RegExp) => new RegExp(`^$|${pattern.source}`);
+
+/** Accepted so that the output of `kubectl get` can be read back, and then dropped. */
+const ignored = z.unknown().optional().describe('Set by Kubernetes, and ignored.');
+
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+const metadata = (maxNameLength: number) =>
+  fields({
+    name: matching(blankOr(NAME), NAME_IS, maxNameLength).optional().describe('Names the cycle, or the NodeGroup.'),
+    generateName: matching(/^([a-z0-9][-a-z0-9.]*)?$/, NAME_IS)
+      .optional()
+      .describe('The start of a generated name.'),
+    namespace: z.preprocess((input) => (input === '' ? undefined : input), namespace.optional()).optional(),
+    labels: byLabelKey(labelValue).optional(),
+    annotations: z.record(z.string(), verbatim, expected('a mapping from keys to text')).optional(),
+    creationTimestamp: ignored,
+    deletionGracePeriodSeconds: ignored,
+    deletionTimestamp: ignored,
+    finalizers: ignored,
+    generation: ignored,
+    managedFields: ignored,
+    ownerReferences: ignored,
+    resourceVersion: ignored,
+    selfLink: ignored,
+    uid: ignored,
+  })
+    .transform(({ name, generateName, namespace, labels, annotations = {} }): Metadata => {
+      const kept = Object.entries(annotations).filter(([key]) => key !== LAST_APPLIED);
+      return {
+        ...(name && { name }),
+        ...(generateName && { generateName }),
+        ...(namespace && { namespace }),
+        ...(labels && { labels }),
+        ...(kept.length > 0 && { annotations: Object.fromEntries(kept) }),
+      };
+    })
+    .optional();
+
+export interface Metadata {
+  name?: string;
+  generateName?: string;
+  namespace?: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+}
+
+const header = {
+  apiVersion: oneOf(NODEROLL_API, CYCLOPS_API).describe('The two differ only in their defaults.'),
+  clusterName: matching(/^\S*$/, 'the name of a cluster').optional().describe('Any other cluster refuses the request.'),
+  status: ignored,
+};
+
+const sharedSpec = {
+  nodeGroupName: matching(/^.*$/, GROUP_IS, 255).optional().describe('An Auto Scaling group.'),
+  nodeGroupsList: list(matching(/^.+$/, GROUP_IS, 255))
+    .optional()
+    .describe('More groups, under one concurrency.'),
+  cycleSettings: settingsSchema.optional().describe('How the nodes are cycled.'),
+  validationOptions: fields({
+    skipMissingNamedNodes: flag.optional().describe('Goes on without named nodes that do not exist. Default: false.'),
+  }).optional(),
+  healthChecks: list(healthCheckSchema).optional().describe('What each replacement must pass.'),
+  preTerminationChecks: list(preTerminationCheckSchema).optional().describe('Sent after the cordon, before the drain.'),
+  skipInitialHealthChecks: flag.optional().describe('Does not check the old nodes at the start. Default: false.'),
+  skipPreTerminationChecks: flag.optional().describe('Sends no triggers. Default: false.'),
+};
+
+const selector = selectorSchema.optional().describe('Only nodes with these labels.');
+
+const NO_NODES = 'names no node; name at least one, or leave it out to cycle every selected node';
+const nodeNames = z
+  .array(nodeName, {
+    error: (issue) => (issue.input === null ? NO_NODES : expected('a list, such as [a, b]').error(issue)),
+  })
+  .min(1, NO_NODES)
+  .max(MAX_TARGETS, `names more than ${MAX_TARGETS} nodes; split them over several cycles`)
+  .optional()
+  .describe('Only these nodes.');
+
+const NO_TARGET = 'selects no nodes; give a group, a selector or node names';
+const whenSound = { error: NO_TARGET, when: ({ issues }: { issues: unknown[] }) => issues.length === 0 };
+const hasGroup = (spec: { nodeGroupName?: string; nodeGroupsList?: string[] }) =>
+  Boolean(spec.nodeGroupName) || Boolean(spec.nodeGroupsList?.length);
+
+export const cycleNodeRequestSchema = fields({
+  kind: oneOf('CycleNodeRequest'),
+  ...header,
+  metadata: metadata(MAX_NAME_LENGTH),
+  spec: fields({ ...sharedSpec, selector, nodeNames }).refine(
+    (spec) => hasGroup(spec) || spec.selector !== undefined || spec.nodeNames !== undefined,
+    whenSound,
+  ),
+});
+
+export const nodeGroupSchema = fields({
+  kind: oneOf('NodeGroup'),
+  ...header,
+  metadata: metadata(253),
+  spec: fields({
+    ...sharedSpec,
+    nodeSelector: selector,
+    priority: whole(-(2 ** 31))
+      .optional()
+      .describe('Lower values are cycled first. Default: 0.'),
+    maxFailedCycleNodeRequests: whole(0).optional().describe('Failed cycles that a schedule puts up with. Default: 0.'),
+  }).refine((spec) => hasGroup(spec) || spec.nodeSelector !== undefined, {
+    ...whenSound,
+    error: 'selects no nodes; give nodeGroupName, nodeGroupsList or nodeSelector',
+  }),
+});
+
+export const SCHEMAS = { CycleNodeRequest: cycleNodeRequestSchema, NodeGroup: nodeGroupSchema };
+
+export type CycleNodeRequestManifest = Omit<z.output<typeof cycleNodeRequestSchema>, 'status'>;
+export type NodeGroupManifest = Omit<z.output<typeof nodeGroupSchema>, 'status'>;
+
+/** A checked manifest as plain JSON, with each value in its usual spelling. Defaults are not filled in. */
+export type Manifest = CycleNodeRequestManifest | NodeGroupManifest;

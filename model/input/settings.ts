@@ -1,0 +1,60 @@
+import type { z } from 'zod';
+import { byLabelKey, labelKey, labelValue } from './labels';
+import { amount, duration, fields, flag, list, matching, oneOf, whole } from './values';
+
+export const namespace = matching(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/, 'the name of a namespace', 63);
+
+const timeout = (description: string) => duration().optional().describe(description);
+const nodes = (least: number) => whole(least, undefined, `a number of nodes from ${least}`);
+
+export const settingsSchema = fields({
+  method: oneOf('Drain', 'Wait').optional().describe('Wait lets pods end by themselves first. Default: Drain.'),
+  concurrency: amount({ orLess: true })
+    .optional()
+    .describe('How many nodes may be out of service at once. Default: 10%; under atlassian.com/v1, all.'),
+  cyclingTimeout: duration('any').optional().describe('For one node, from its cordon until it is empty. Default: 3h.'),
+  labelsToRemove: list(labelKey).optional().describe('Label keys to take off pods before they are evicted.'),
+  ignoreNamespaces: list(namespace).optional().describe('Namespaces whose pods method Wait does not await.'),
+  ignorePodsLabels: byLabelKey(list(labelValue))
+    .optional()
+    .describe('Method Wait does not await a pod that has one of these values for a key.'),
+  strategy: oneOf('Surge', 'Detach', 'TerminateFirst').optional().describe('How replacements come. Default: Surge.'),
+  maxSurge: amount().optional().describe('How many extra instances may run at once. Default: concurrency.'),
+  canary: fields({
+    nodes: nodes(1).describe('How many nodes go first.'),
+    soak: duration('zero').optional().describe('How long to wait after them. Default: until resumed.'),
+  })
+    .optional()
+    .describe('Cycles a few nodes before the rest.'),
+  order: oneOf('AcrossZones', 'ZoneByZone').optional().describe('How zones take turns. Default: AcrossZones.'),
+  failureTolerance: nodes(0).optional().describe('How many nodes may fail before the cycle does. Default: 0.'),
+  expectedTaints: list(labelKey).optional().describe('Keys of taints that a replacement may keep and count as ready.'),
+  waitFor: oneOf('Annotated', 'AllPods')
+    .optional()
+    .describe('The pods that method Wait awaits. Default: AllPods; under atlassian.com/v1, Annotated.'),
+  doNotDisrupt: oneOf('Await', 'Evict')
+    .optional()
+    .describe('What a do-not-disrupt annotation does. Default: Await; under atlassian.com/v1, Evict.'),
+  evictDaemonSets: flag.optional().describe('Evicts DaemonSet pods too, after the others. Default: false.'),
+  terminationGracePeriod: timeout('Pods still there this long after the cordon are deleted, whatever their budgets.'),
+  scaleUpTimeout: timeout('For one replacement to become ready. Default: 20m.'),
+  equilibriumTimeout: timeout('For every instance to be a Node, before anything is changed. Default: 5m.'),
+  workloadTimeout: timeout('For the workloads evicted from a node to be back. Default: 15m.'),
+}).superRefine(({ method, waitFor, strategy, concurrency, maxSurge }, context) => {
+  const refuse = (field: string, message: string) => context.addIssue({ code: 'custom', path: [field], message });
+  if (waitFor && method !== 'Wait')
+    refuse('waitFor', 'has no meaning under method Drain; remove it, or use method Wait');
+  if (maxSurge === undefined) return;
+  if (strategy === 'TerminateFirst') {
+    refuse('maxSurge', 'has no meaning under strategy TerminateFirst, which adds no instances; remove one of the two');
+  } else if (concurrency !== undefined && isBelow(maxSurge, concurrency)) {
+    refuse('maxSurge', `${maxSurge} is below concurrency ${concurrency}; raise it, or lower concurrency`);
+  }
+});
+
+/** A number and a percentage cannot be compared until the nodes are counted. */
+function isBelow(a: number | string, b: number | string): boolean {
+  return typeof a === typeof b && parseInt(String(a), 10) < parseInt(String(b), 10);
+}
+
+export type CycleSettings = z.output<typeof settingsSchema>;

@@ -96,15 +96,17 @@ const programs = {
     versionArgs: ['version', '--short'],
     accepts: /^v[34]\./m,
   },
-  promtool: {
+  // The package has no promtool. The server itself refuses to start on a bad rule file.
+  prometheus: {
     package: { name: 'prometheus', version: '2.34.0' },
     versionArgs: ['--version'],
-    accepts: /^promtool, version [23]\./m,
+    accepts: /^prometheus, version [23]\./m,
   },
   'docker-compose': {
     package: { name: 'docker-compose', version: '5.5.1' },
     versionArgs: ['version', '--short'],
-    accepts: /^v?[2-9]\./m,
+    // conda-forge's build calls its version "dev".
+    accepts: /^(v?[2-9]\.|dev$)/m,
   },
 } satisfies Record<string, Program>;
 

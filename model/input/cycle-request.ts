@@ -14,14 +14,8 @@ import {
 } from '../request';
 import type { HealthCheckSpec, PreTerminationCheckSpec } from './checks';
 import { groupsOf, nameOf, parkedReason, parseManifest } from './manifest';
-import { CYCLOPS_API, type Manifest, NODEROLL_API } from './schema';
+import { DEFAULTS, type Manifest } from './schema';
 import type { CycleSettings } from './settings';
-
-/** All that the two API versions differ in, beside which NodeGroups are parked. */
-const DEFAULTS = {
-  [CYCLOPS_API]: { concurrency: '100%', waitFor: 'Annotated', doNotDisrupt: 'Evict' },
-  [NODEROLL_API]: { concurrency: '10%', waitFor: 'AllPods', doNotDisrupt: 'Await' },
-} as const;
 
 /**
  * Checks a manifest and fills in its defaults. Where the name is to be generated, `name` is only its start.

@@ -1,7 +1,9 @@
+import { isAmount } from '../request';
 import { type Finding, InputError, problemOf, show } from './errors';
 import { check, type Checked } from './findings';
 import { LIMITS } from './limits';
-import { CYCLOPS_API, type Manifest, MAX_NAME_LENGTH, SCHEMAS } from './schema';
+import { CYCLOPS_API, DEFAULTS, type Manifest, MAX_NAME_LENGTH, SCHEMAS } from './schema';
+import { isBelow } from './settings';
 import { isMapping, oneOf } from './values';
 
 const kindSchema = oneOf('CycleNodeRequest', 'NodeGroup');
@@ -30,20 +32,20 @@ export function parseManifest(input: unknown): Manifest {
   return value;
 }
 
-function concurrencyFindings({ apiVersion, kind, spec }: Manifest): Finding[] {
+/** The rules that depend on the kind or the API version. */
+function concurrencyFindings(manifest: Manifest): Finding[] {
+  const { apiVersion, kind, spec } = manifest;
   const { concurrency, maxSurge } = spec.cycleSettings ?? {};
   const at = (field: string, message: string) => [{ path: ['spec', 'cycleSettings', field], message }];
-  const given = typeof concurrency === 'number' ? concurrency : concurrency && parseInt(concurrency, 10);
-  if (kind === 'NodeGroup') return given && given < 0 ? at('concurrency', 'is negative; use 0 to park the group') : [];
-  if (given !== undefined && given > 0) return [];
-  if (apiVersion !== CYCLOPS_API) {
-    return given === undefined
-      ? []
-      : at('concurrency', `must be at least 1, not ${given}; for all at once, write 100%`);
+  if (isAmount(concurrency) || parkedReason(manifest)) return [];
+  if (concurrency !== undefined) {
+    if (kind === 'NodeGroup') return at('concurrency', 'is negative; use 0 to park the group');
+    if (apiVersion !== CYCLOPS_API) return at('concurrency', 'must be at least 1; for all at once, write 100%');
   }
-  return maxSurge === undefined || maxSurge === '100%'
-    ? []
-    : at('maxSurge', `is below concurrency, which under ${CYCLOPS_API} is the whole group unless set; set concurrency`);
+  const fallback = DEFAULTS[apiVersion].concurrency;
+  if (maxSurge === undefined || maxSurge === '100%') return [];
+  if (fallback !== '100%' && !isBelow(maxSurge, fallback)) return [];
+  return at('maxSurge', `is below concurrency, which is ${fallback} of the whole group unless set; set concurrency`);
 }
 
 function sizeFindings(manifest: Manifest): Finding[] {

@@ -1,4 +1,5 @@
-import { type Finding, InputError, type Problem, problemOf } from './errors';
+import type { LabelSelector } from '../selector';
+import { type Finding, InputError, type Problem, problemOf, show } from './errors';
 import { parseSelector } from './labels';
 import { checkManifest, nameOf, parkedReason } from './manifest';
 import { type Manifest, type NodeGroupManifest, NODEROLL_API } from './schema';
@@ -131,7 +132,7 @@ export function withOverrides(manifest: Manifest, options: CycleOptions): Manife
   }
   if (given.has('selector')) {
     try {
-      given.set('selector', parseSelector(String(given.get('selector'))));
+      given.set('selector', selectorFrom(given.get('selector')));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       problems.push(...error.problems);
@@ -144,6 +145,11 @@ export function withOverrides(manifest: Manifest, options: CycleOptions): Manife
   problems.push(...findings.filter((finding) => !followsFromOthers(finding)).map(optionProblem));
   if (!value || problems.length > 0) throw new InputError(problems);
   return value;
+}
+
+function selectorFrom(text: unknown): LabelSelector {
+  if (typeof text === 'string') return parseSelector(text);
+  throw new InputError([{ field: 'selector', message: `must be text such as role=workers, not ${show(text)}` }]);
 }
 
 function keepsManifestValue(name: keyof CycleOptions, value: unknown): boolean {

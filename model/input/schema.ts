@@ -8,6 +8,12 @@ import { expected, fields, flag, list, matching, oneOf, verbatim, whole } from '
 export const NODEROLL_API = 'noderoll.dev/v1';
 export const CYCLOPS_API = 'atlassian.com/v1';
 
+/** All that the two API versions differ in, beside which NodeGroups are parked. */
+export const DEFAULTS = {
+  [CYCLOPS_API]: { concurrency: '100%', waitFor: 'Annotated', doNotDisrupt: 'Evict' },
+  [NODEROLL_API]: { concurrency: '10%', waitFor: 'AllPods', doNotDisrupt: 'Await' },
+} as const;
+
 const NAME = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/;
 const NAME_IS = 'a name of lower-case letters, digits, "-" and "."';
 export const MAX_NAME_LENGTH = 63;

@@ -53,7 +53,7 @@ export const settingsSchema = fields({
 });
 
 /** A number and a percentage cannot be compared until the nodes are counted. */
-function isBelow(a: number | string, b: number | string): boolean {
+export function isBelow(a: number | string, b: number | string): boolean {
   return typeof a === typeof b && parseInt(String(a), 10) < parseInt(String(b), 10);
 }
 

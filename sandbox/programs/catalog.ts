@@ -100,7 +100,8 @@ const programs = {
   prometheus: {
     package: { name: 'prometheus', version: '2.34.0' },
     versionArgs: ['--version'],
-    accepts: /^prometheus, version [23]\./m,
+    // conda-forge's build prints no number.
+    accepts: /^prometheus, version ([23]\.| )/m,
   },
   'docker-compose': {
     package: { name: 'docker-compose', version: '5.5.1' },

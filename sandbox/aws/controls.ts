@@ -1,11 +1,11 @@
-import type { Interference } from './autoscaling/state.js';
-import { terminateMachine } from './ec2/machines.js';
-import { refuse } from './errors.js';
-import { publish, type EventContent } from './eventbridge/bus.js';
-import { rebalanceEvent, scheduledChangeEvent, spotWarningEvent, stateChangeEvent } from './eventbridge/events.js';
-import type { AwsControls, Delivery, Undo } from './types.js';
-import { groupNamed, machineNamed, queueNamed } from './views.js';
-import type { World } from './world.js';
+import type { Interference } from './autoscaling/state';
+import { terminateMachine } from './ec2/machines';
+import { refuse } from './errors';
+import { publish, type EventContent } from './eventbridge/bus';
+import { rebalanceEvent, scheduledChangeEvent, spotWarningEvent, stateChangeEvent } from './eventbridge/events';
+import type { AwsControls, Delivery, Undo } from './types';
+import { groupNamed, machineNamed, queueNamed } from './views';
+import type { World } from './world';
 
 export function controlsOf(world: World): AwsControls {
   function interfere<Key extends keyof Interference>(group: string, key: Key, value: Interference[Key]): Undo {

@@ -1,15 +1,15 @@
 import { appendFileSync } from 'node:fs';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { Faults } from '../faults.js';
-import { AwsError } from './errors.js';
-import { History } from './history.js';
-import { denied, isAllowed, serverError, throttled } from './refusals.js';
-import { invoke } from './services.js';
-import type { AwsCall, AwsFaultKind, ServiceName } from './types.js';
-import { encodeError, encodeOutput, type Reply } from './wire/reply.js';
-import { decodeRequest } from './wire/request.js';
-import type { Caller, World } from './world.js';
+import { Faults } from '../faults';
+import { AwsError } from './errors';
+import { History } from './history';
+import { denied, isAllowed, serverError, throttled } from './refusals';
+import { invoke } from './services';
+import type { AwsCall, AwsFaultKind, ServiceName } from './types';
+import { encodeError, encodeOutput, type Reply } from './wire/reply';
+import { decodeRequest } from './wire/request';
+import type { Caller, World } from './world';
 
 /** The way from a request to its action and back, past the faults, the policies and the log. */
 export class Gateway {

@@ -1,4 +1,4 @@
-import type { World } from './world.js';
+import type { World } from './world';
 
 const LAG_MS = 1000;
 const RESOLUTION_MS = 250;

@@ -2,17 +2,17 @@ import { once, type EventEmitter } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
-import type { Faults } from '../faults.js';
-import { startScaler } from './autoscaling/scaler.js';
-import { controlsOf } from './controls.js';
-import { Gateway } from './gateway.js';
-import { ACCOUNT, VPC_ID } from './names.js';
-import type { Output } from './services.js';
-import type { AwsCall, AwsControls, AwsEvents, AwsFaultKind, AwsOptions, AwsViews, ServiceName } from './types.js';
-import { viewsOf } from './views.js';
-import { createWorld } from './world.js';
+import type { Faults } from '../faults';
+import { startScaler } from './autoscaling/scaler';
+import { controlsOf } from './controls';
+import { Gateway } from './gateway';
+import { ACCOUNT, VPC_ID } from './names';
+import type { Output } from './services';
+import type { AwsCall, AwsControls, AwsEvents, AwsFaultKind, AwsOptions, AwsViews, ServiceName } from './types';
+import { viewsOf } from './views';
+import { createWorld } from './world';
 
-export type * from './types.js';
+export type * from './types';
 
 export interface Aws extends AwsViews, AwsControls {
   endpoint: string;

@@ -1,4 +1,4 @@
-import { AwsError } from './errors.js';
+import { AwsError } from './errors';
 
 /** One page of `all`, and the token for the next if there is more. */
 export function page<T>(

@@ -1,8 +1,8 @@
-import { AwsError } from './errors.js';
-import { callerArn, matchesWildcard } from './names.js';
-import type { AwsCall, ServiceName } from './types.js';
-import { PROTOCOLS } from './wire/protocols.js';
-import type { World } from './world.js';
+import { AwsError } from './errors';
+import { callerArn, matchesWildcard } from './names';
+import type { AwsCall, ServiceName } from './types';
+import { PROTOCOLS } from './wire/protocols';
+import type { World } from './world';
 
 export function throttled(service: ServiceName): AwsError {
   if (service === 'ec2') return new AwsError('RequestLimitExceeded', 'Request limit exceeded.', 503);

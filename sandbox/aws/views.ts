@@ -1,11 +1,11 @@
-import { describeAction, isWarm, type Group } from './autoscaling/state.js';
-import { targetsOf } from './balancers/balancer.js';
-import { viewMachine } from './ec2/machines.js';
-import type { Machine } from './ec2/state.js';
-import { refuse } from './errors.js';
-import type { Queue } from './sqs/queue.js';
-import type { AwsViews, GroupView } from './types.js';
-import type { World } from './world.js';
+import { describeAction, isWarm, type Group } from './autoscaling/state';
+import { targetsOf } from './balancers/balancer';
+import { viewMachine } from './ec2/machines';
+import type { Machine } from './ec2/state';
+import { refuse } from './errors';
+import type { Queue } from './sqs/queue';
+import type { AwsViews, GroupView } from './types';
+import type { World } from './world';
 
 export function viewsOf(world: World): AwsViews {
   return {

@@ -1,13 +1,13 @@
 import { EventEmitter } from 'node:events';
 import type { LaunchConfiguration } from '@aws-sdk/client-auto-scaling';
-import type { Group, Interference, LifecycleAction } from './autoscaling/state.js';
-import type { ClassicBalancer, TargetGroup } from './balancers/balancer.js';
-import { Clock } from './clock.js';
-import type { Machine, Template, Volume } from './ec2/state.js';
-import type { Rule } from './eventbridge/rule.js';
-import type { Queue } from './sqs/queue.js';
-import type { Tags } from './tags.js';
-import type { AwsEvents, AwsOptions } from './types.js';
+import type { Group, Interference, LifecycleAction } from './autoscaling/state';
+import type { ClassicBalancer, TargetGroup } from './balancers/balancer';
+import { Clock } from './clock';
+import type { Machine, Template, Volume } from './ec2/state';
+import type { Rule } from './eventbridge/rule';
+import type { Queue } from './sqs/queue';
+import type { Tags } from './tags';
+import type { AwsEvents, AwsOptions } from './types';
 
 export interface Role {
   id: string;

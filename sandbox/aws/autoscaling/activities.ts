@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Activity, ScalingActivityStatusCode } from '@aws-sdk/client-auto-scaling';
-import { subnetOf, timestamp } from '../names.js';
-import type { Group } from './state.js';
+import { subnetOf, timestamp } from '../names';
+import type { Group } from './state';
 
 /** One sentence of a cause. */
 export function at(what: string): string {

@@ -1,9 +1,9 @@
 import type * as As from '@aws-sdk/client-auto-scaling';
-import { inRange } from '../errors.js';
-import { page } from '../paging.js';
-import type { World } from '../world.js';
-import { failedCheck } from './health.js';
-import { isWarm, type Group, type Member } from './state.js';
+import { inRange } from '../errors';
+import { page } from '../paging';
+import type { World } from '../world';
+import { failedCheck } from './health';
+import { isWarm, type Group, type Member } from './state';
 
 export function pageOf<T>(all: T[], input: { MaxRecords?: number; NextToken?: string }, usual: number, most: number) {
   return page(all, inRange(input.MaxRecords ?? usual, 'maxRecords', 1, most), input.NextToken);

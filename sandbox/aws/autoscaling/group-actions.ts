@@ -1,16 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import type * as As from '@aws-sdk/client-auto-scaling';
-import { AwsError, inRange, invalid, noLongerThan, refuse, required } from '../errors.js';
-import { arn, subnetOf, timestamp } from '../names.js';
-import type { Actions, World } from '../world.js';
-import { requestCapacity } from './activities.js';
-import { describeGroup, pageOf } from './describe.js';
-import { parseHook, putHook } from './hook-actions.js';
-import { abandonHooks } from './hooks.js';
-import { ONE_SOURCE, parseSource } from './launch-source.js';
-import { findGroup, type Group, type Settings } from './state.js';
-import { withTags } from './tag-actions.js';
-import { attachBalancers } from './traffic-actions.js';
+import { AwsError, inRange, invalid, noLongerThan, refuse, required } from '../errors';
+import { arn, subnetOf, timestamp } from '../names';
+import type { Actions, World } from '../world';
+import { requestCapacity } from './activities';
+import { describeGroup, pageOf } from './describe';
+import { parseHook, putHook } from './hook-actions';
+import { abandonHooks } from './hooks';
+import { ONE_SOURCE, parseSource } from './launch-source';
+import { findGroup, type Group, type Settings } from './state';
+import { withTags } from './tag-actions';
+import { attachBalancers } from './traffic-actions';
 
 const PROCESSES = [
   'Launch',

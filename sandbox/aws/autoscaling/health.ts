@@ -1,7 +1,7 @@
-import { isGone } from '../ec2/state.js';
-import type { World } from '../world.js';
-import { attachedBalancers } from './journey.js';
-import type { Group, Member } from './state.js';
+import { isGone } from '../ec2/state';
+import type { World } from '../world';
+import { attachedBalancers } from './journey';
+import type { Group, Member } from './state';
 
 /** The check that the member fails, if any, in the words of a scaling activity. */
 export function failedCheck(world: World, group: Group, member: Member): string | undefined {

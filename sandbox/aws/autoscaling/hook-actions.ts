@@ -1,8 +1,8 @@
 import type * as As from '@aws-sdk/client-auto-scaling';
-import { AwsError, inRange, invalid, noLongerThan, refuse, required, violation } from '../errors.js';
-import type { Actions, World } from '../world.js';
-import { globalTimeout, notify, TRANSITIONS } from './hooks.js';
-import { findGroup, type Group, type Hook, type HookResult, type LifecycleAction, type Transition } from './state.js';
+import { AwsError, inRange, invalid, noLongerThan, refuse, required, violation } from '../errors';
+import type { Actions, World } from '../world';
+import { globalTimeout, notify, TRANSITIONS } from './hooks';
+import { findGroup, type Group, type Hook, type HookResult, type LifecycleAction, type Transition } from './state';
 
 export const hookActions = {
   /** An update keeps whatever it leaves out. */

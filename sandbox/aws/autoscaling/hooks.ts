@@ -1,16 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { publish } from '../eventbridge/bus.js';
-import { ACCOUNT } from '../names.js';
-import { queueByArn } from '../sqs/queue.js';
-import type { World } from '../world.js';
-import {
-  describeAction,
-  type Group,
-  type Hook,
-  type HookResult,
-  type LifecycleAction,
-  type Transition,
-} from './state.js';
+import { publish } from '../eventbridge/bus';
+import { ACCOUNT } from '../names';
+import { queueByArn } from '../sqs/queue';
+import type { World } from '../world';
+import { describeAction, type Group, type Hook, type HookResult, type LifecycleAction, type Transition } from './state';
 
 export const TRANSITIONS: Record<Transition, string> = {
   launch: 'autoscaling:EC2_INSTANCE_LAUNCHING',

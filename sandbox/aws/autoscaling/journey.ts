@@ -1,9 +1,9 @@
 import type { Activity, LifecycleState, ScalingActivityStatusCode } from '@aws-sdk/client-auto-scaling';
-import type { Balancer } from '../balancers/balancer.js';
-import type { World } from '../world.js';
-import { endActivity, startActivity } from './activities.js';
-import { abandonHooks, runHooks, type Route } from './hooks.js';
-import type { Group, HookResult, Member, Transition } from './state.js';
+import type { Balancer } from '../balancers/balancer';
+import type { World } from '../world';
+import { endActivity, startActivity } from './activities';
+import { abandonHooks, runHooks, type Route } from './hooks';
+import type { Group, HookResult, Member, Transition } from './state';
 
 type Phase = 'Pending' | 'Terminating' | 'Warmed:Pending' | 'Warmed:Terminating';
 

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type * as As from '@aws-sdk/client-auto-scaling';
-import { AwsError, required } from '../errors.js';
-import { arn } from '../names.js';
-import type { Actions } from '../world.js';
-import { pageOf } from './describe.js';
-import { findConfiguration } from './launch-source.js';
+import { AwsError, required } from '../errors';
+import { arn } from '../names';
+import type { Actions } from '../world';
+import { pageOf } from './describe';
+import { findConfiguration } from './launch-source';
 
 export const launchConfigurationActions = {
   CreateLaunchConfiguration(world, input: As.CreateLaunchConfigurationType): void {

@@ -1,9 +1,9 @@
 import type * as As from '@aws-sdk/client-auto-scaling';
-import type { Blueprint } from '../ec2/state.js';
-import { checkImage, findTemplate, findVersion, templateBlueprint } from '../ec2/templates.js';
-import { AwsError, invalid, refuse } from '../errors.js';
-import type { World } from '../world.js';
-import type { Group, LaunchSource, Member } from './state.js';
+import type { Blueprint } from '../ec2/state';
+import { checkImage, findTemplate, findVersion, templateBlueprint } from '../ec2/templates';
+import { AwsError, invalid, refuse } from '../errors';
+import type { World } from '../world';
+import type { Group, LaunchSource, Member } from './state';
 
 export const ONE_SOURCE =
   'Valid requests must contain either LaunchTemplate, LaunchConfigurationName, InstanceId or MixedInstancesPolicy parameter.';

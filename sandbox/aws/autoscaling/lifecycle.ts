@@ -1,11 +1,11 @@
 import type { Activity } from '@aws-sdk/client-auto-scaling';
-import { bootMachine, stopMachine, terminateMachine } from '../ec2/machines.js';
-import { isGone, type Machine } from '../ec2/state.js';
-import type { World } from '../world.js';
-import { at } from './activities.js';
-import type { Route } from './hooks.js';
-import { attachedBalancers, Journey } from './journey.js';
-import { isWarm, type Group, type LaunchSource, type Member } from './state.js';
+import { bootMachine, stopMachine, terminateMachine } from '../ec2/machines';
+import { isGone, type Machine } from '../ec2/state';
+import type { World } from '../world';
+import { at } from './activities';
+import type { Route } from './hooks';
+import { attachedBalancers, Journey } from './journey';
+import { isWarm, type Group, type LaunchSource, type Member } from './state';
 
 // Each function here changes the member's state before it returns, and the rest of the journey follows by itself.
 

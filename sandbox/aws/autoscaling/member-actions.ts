@@ -1,11 +1,11 @@
 import type * as As from '@aws-sdk/client-auto-scaling';
-import type { Machine } from '../ec2/state.js';
-import { invalid, noLongerThan, refuse, required } from '../errors.js';
-import type { Actions, World } from '../world.js';
-import { at, endActivity, startActivity } from './activities.js';
-import { describeMember, pageOf } from './describe.js';
-import { attach, detach, terminate } from './lifecycle.js';
-import { findGroup, isTerminating, isWarm, type Group, type Member } from './state.js';
+import type { Machine } from '../ec2/state';
+import { invalid, noLongerThan, refuse, required } from '../errors';
+import type { Actions, World } from '../world';
+import { at, endActivity, startActivity } from './activities';
+import { describeMember, pageOf } from './describe';
+import { attach, detach, terminate } from './lifecycle';
+import { findGroup, isTerminating, isWarm, type Group, type Member } from './state';
 
 export const memberActions = {
   /** Unknown ids are silently left out. */

@@ -1,5 +1,5 @@
-import { sourceAge } from './launch-source.js';
-import type { Group, Member } from './state.js';
+import { sourceAge } from './launch-source';
+import type { Group, Member } from './state';
 
 /** How many of the members each zone has, the group's empty zones included. */
 export function countByZone(group: Group, members: Member[]): Map<string, number> {

@@ -1,12 +1,12 @@
-import { createMachine } from '../ec2/machines.js';
-import { AwsError } from '../errors.js';
-import type { World } from '../world.js';
-import { at, causedByRequests, endActivity, startActivity } from './activities.js';
-import { failedCheck } from './health.js';
-import { nextLaunch } from './launch-source.js';
-import { enlist, launch, launchIntoWarmPool, returnToWarmPool, terminate } from './lifecycle.js';
-import { chooseForScaleIn, emptiestZone, isUnbalanced } from './placement.js';
-import { activeMembers, isActive, isTerminating, isWarm, type Group, type Member } from './state.js';
+import { createMachine } from '../ec2/machines';
+import { AwsError } from '../errors';
+import type { World } from '../world';
+import { at, causedByRequests, endActivity, startActivity } from './activities';
+import { failedCheck } from './health';
+import { nextLaunch } from './launch-source';
+import { enlist, launch, launchIntoWarmPool, returnToWarmPool, terminate } from './lifecycle';
+import { chooseForScaleIn, emptiestZone, isUnbalanced } from './placement';
+import { activeMembers, isActive, isTerminating, isWarm, type Group, type Member } from './state';
 
 const TICK_MS = 50;
 const LAUNCH_RETRY_MS = 1000;

@@ -1,8 +1,8 @@
 import type * as As from '@aws-sdk/client-auto-scaling';
-import type { Machine } from '../ec2/state.js';
-import { invalid, refuse, required } from '../errors.js';
-import type { WaitingHookView } from '../types.js';
-import type { World } from '../world.js';
+import type { Machine } from '../ec2/state';
+import { invalid, refuse, required } from '../errors';
+import type { WaitingHookView } from '../types';
+import type { World } from '../world';
 
 /** A group has exactly one of these. A member has no policy: it has the template version that it was launched from. */
 export type LaunchSource = Pick<

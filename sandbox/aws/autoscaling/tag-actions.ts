@@ -1,8 +1,8 @@
 import type * as As from '@aws-sdk/client-auto-scaling';
-import { AwsError, invalid, noLongerThan, refuse, required } from '../errors.js';
-import type { Actions, World } from '../world.js';
-import { describeTags, pageOf } from './describe.js';
-import { findGroup, type Group } from './state.js';
+import { AwsError, invalid, noLongerThan, refuse, required } from '../errors';
+import type { Actions, World } from '../world';
+import { describeTags, pageOf } from './describe';
+import { findGroup, type Group } from './state';
 
 const FILTERS: Record<string, keyof As.TagDescription> = {
   'auto-scaling-group': 'ResourceId',

@@ -1,8 +1,8 @@
 import type * as As from '@aws-sdk/client-auto-scaling';
-import type { Balancer } from '../balancers/balancer.js';
-import { invalid, refuse } from '../errors.js';
-import type { Actions, World } from '../world.js';
-import { findGroup, type Group } from './state.js';
+import type { Balancer } from '../balancers/balancer';
+import { invalid, refuse } from '../errors';
+import type { Actions, World } from '../world';
+import { findGroup, type Group } from './state';
 
 type Request = Pick<As.CreateAutoScalingGroupType, 'AutoScalingGroupName' | 'TargetGroupARNs' | 'LoadBalancerNames'>;
 

@@ -1,8 +1,8 @@
 import type * as As from '@aws-sdk/client-auto-scaling';
-import { AwsError, inRange, invalid } from '../errors.js';
-import type { Actions } from '../world.js';
-import { describeMember, pageOf } from './describe.js';
-import { findGroup, isWarm } from './state.js';
+import { AwsError, inRange, invalid } from '../errors';
+import type { Actions } from '../world';
+import { describeMember, pageOf } from './describe';
+import { findGroup, isWarm } from './state';
 
 export const warmPoolActions = {
   PutWarmPool(world, input: As.PutWarmPoolType): void {

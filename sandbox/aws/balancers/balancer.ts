@@ -1,9 +1,9 @@
 import type { Listener } from '@aws-sdk/client-elastic-load-balancing';
 import type { TargetGroup as TargetGroupDescription } from '@aws-sdk/client-elastic-load-balancing-v2';
-import type { Clock } from '../clock.js';
-import type { Tags } from '../tags.js';
-import type { TargetView } from '../types.js';
-import type { World } from '../world.js';
+import type { Clock } from '../clock';
+import type { Tags } from '../tags';
+import type { TargetView } from '../types';
+import type { World } from '../world';
 
 export const DEREGISTRATION_DELAY = 'deregistration_delay.timeout_seconds';
 

@@ -1,10 +1,10 @@
 import type * as Elb from '@aws-sdk/client-elastic-load-balancing';
-import { AwsError, inRange, noLongerThan, refuse, required } from '../errors.js';
-import { VPC_ID } from '../names.js';
-import { page } from '../paging.js';
-import { addTags, tagList, toTags } from '../tags.js';
-import type { Actions, World } from '../world.js';
-import { ClassicBalancer } from './balancer.js';
+import { AwsError, inRange, noLongerThan, refuse, required } from '../errors';
+import { VPC_ID } from '../names';
+import { page } from '../paging';
+import { addTags, tagList, toTags } from '../tags';
+import type { Actions, World } from '../world';
+import { ClassicBalancer } from './balancer';
 
 export const classicActions = {
   CreateLoadBalancer(world, input: Elb.CreateAccessPointInput): Elb.CreateAccessPointOutput {

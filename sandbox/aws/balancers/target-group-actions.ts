@@ -1,11 +1,11 @@
 import { isIP } from 'node:net';
 import type * as Elb from '@aws-sdk/client-elastic-load-balancing-v2';
-import { AwsError, inRange, invalid, refuse, required } from '../errors.js';
-import { arn, randomHex, VPC_ID } from '../names.js';
-import { page } from '../paging.js';
-import { addTags, tagList, toTags } from '../tags.js';
-import type { Actions, World } from '../world.js';
-import { DEREGISTRATION_DELAY, TargetGroup } from './balancer.js';
+import { AwsError, inRange, invalid, refuse, required } from '../errors';
+import { arn, randomHex, VPC_ID } from '../names';
+import { page } from '../paging';
+import { addTags, tagList, toTags } from '../tags';
+import type { Actions, World } from '../world';
+import { DEREGISTRATION_DELAY, TargetGroup } from './balancer';
 
 /** Every target group behaves as if a load balancer used it, and a running target passes its health check at once. */
 export const targetGroupActions = {

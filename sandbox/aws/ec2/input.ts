@@ -1,7 +1,7 @@
 import type { Filter, TagSpecification } from '@aws-sdk/client-ec2';
-import { AwsError, refuse } from '../errors.js';
-import { matchesWildcard } from '../names.js';
-import { toTags, type Tags } from '../tags.js';
+import { AwsError, refuse } from '../errors';
+import { matchesWildcard } from '../names';
+import { toTags, type Tags } from '../tags';
 
 export function given<T>(value: T | undefined, parameter: string): T {
   return value ?? refuse(new AwsError('MissingParameter', `The request must contain the parameter ${parameter}`));

@@ -1,14 +1,14 @@
 import type * as Ec2 from '@aws-sdk/client-ec2';
-import { AwsError } from '../errors.js';
-import { ACCOUNT, newId, subnetOf, VPC_ID } from '../names.js';
-import { page } from '../paging.js';
-import { addTags, tagList } from '../tags.js';
-import type { InstanceState } from '../types.js';
-import type { Actions, World } from '../world.js';
-import { applyFilters, badValue, given, tagsFor } from './input.js';
-import { bootMachine, createMachine, terminateMachine } from './machines.js';
-import type { Machine } from './state.js';
-import { blueprintFrom, findTemplate, findVersion, templateBlueprint } from './templates.js';
+import { AwsError } from '../errors';
+import { ACCOUNT, newId, subnetOf, VPC_ID } from '../names';
+import { page } from '../paging';
+import { addTags, tagList } from '../tags';
+import type { InstanceState } from '../types';
+import type { Actions, World } from '../world';
+import { applyFilters, badValue, given, tagsFor } from './input';
+import { bootMachine, createMachine, terminateMachine } from './machines';
+import type { Machine } from './state';
+import { blueprintFrom, findTemplate, findVersion, templateBlueprint } from './templates';
 
 const STATE_CODES = { pending: 0, running: 16, 'shutting-down': 32, terminated: 48, stopping: 64, stopped: 80 };
 

@@ -1,11 +1,11 @@
 import { randomInt } from 'node:crypto';
-import { targetsOf } from '../balancers/balancer.js';
-import { publish } from '../eventbridge/bus.js';
-import { stateChangeEvent } from '../eventbridge/events.js';
-import { newId } from '../names.js';
-import type { InstanceState, InstanceView, StopCause } from '../types.js';
-import type { World } from '../world.js';
-import { isGone, type Blueprint, type Machine } from './state.js';
+import { targetsOf } from '../balancers/balancer';
+import { publish } from '../eventbridge/bus';
+import { stateChangeEvent } from '../eventbridge/events';
+import { newId } from '../names';
+import type { InstanceState, InstanceView, StopCause } from '../types';
+import type { World } from '../world';
+import { isGone, type Blueprint, type Machine } from './state';
 
 /** Simulators run side by side and their instances may listen on their addresses, so each starts somewhere else. */
 let nextAddress = randomInt(1, 200) * 250 * 250;

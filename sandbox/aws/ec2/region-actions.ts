@@ -1,8 +1,8 @@
 import type * as Ec2 from '@aws-sdk/client-ec2';
-import { ACCOUNT, subnetOf, VPC_ID } from '../names.js';
-import type { Actions } from '../world.js';
-import { given } from './input.js';
-import { checkImage } from './templates.js';
+import { ACCOUNT, subnetOf, VPC_ID } from '../names';
+import type { Actions } from '../world';
+import { given } from './input';
+import { checkImage } from './templates';
 
 /** What the region holds from the start: zones, one VPC with a subnet in each zone, and images. */
 export const regionActions = {

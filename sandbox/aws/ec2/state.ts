@@ -1,6 +1,6 @@
 import type { ResponseLaunchTemplateData } from '@aws-sdk/client-ec2';
-import type { Tags } from '../tags.js';
-import type { InstanceState } from '../types.js';
+import type { Tags } from '../tags';
+import type { InstanceState } from '../types';
 
 /** What an instance is made from. */
 export interface Blueprint {

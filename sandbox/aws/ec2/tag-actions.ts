@@ -1,9 +1,9 @@
 import type * as Ec2 from '@aws-sdk/client-ec2';
-import { AwsError, refuse } from '../errors.js';
-import { addTags, toTags, type Tags } from '../tags.js';
-import type { Actions, World } from '../world.js';
-import { badValue, given } from './input.js';
-import { findMachines } from './instance-actions.js';
+import { AwsError, refuse } from '../errors';
+import { addTags, toTags, type Tags } from '../tags';
+import type { Actions, World } from '../world';
+import { badValue, given } from './input';
+import { findMachines } from './instance-actions';
 
 export const ec2TagActions = {
   CreateTags(world, input: Ec2.CreateTagsRequest): void {

@@ -1,12 +1,12 @@
 import type * as Ec2 from '@aws-sdk/client-ec2';
-import { AwsError } from '../errors.js';
-import { newId } from '../names.js';
-import { page } from '../paging.js';
-import { tagList } from '../tags.js';
-import type { Actions, World } from '../world.js';
-import { applyFilters, badValue, given, tagsFor } from './input.js';
-import type { Template, TemplateVersion } from './state.js';
-import { findTemplate, findVersion, resolveImage } from './templates.js';
+import { AwsError } from '../errors';
+import { newId } from '../names';
+import { page } from '../paging';
+import { tagList } from '../tags';
+import type { Actions, World } from '../world';
+import { applyFilters, badValue, given, tagsFor } from './input';
+import type { Template, TemplateVersion } from './state';
+import { findTemplate, findVersion, resolveImage } from './templates';
 
 export const templateActions = {
   CreateLaunchTemplate(world, input: Ec2.CreateLaunchTemplateRequest): Ec2.CreateLaunchTemplateResult {

@@ -1,9 +1,9 @@
 import type { ResponseLaunchTemplateData } from '@aws-sdk/client-ec2';
-import { AwsError, refuse } from '../errors.js';
-import { readParameter } from '../ssm/parameter-actions.js';
-import type { World } from '../world.js';
-import { badValue, given, tagsFor } from './input.js';
-import type { Blueprint, Template, TemplateVersion } from './state.js';
+import { AwsError, refuse } from '../errors';
+import { readParameter } from '../ssm/parameter-actions';
+import type { World } from '../world';
+import { badValue, given, tagsFor } from './input';
+import type { Blueprint, Template, TemplateVersion } from './state';
 
 const ALIAS = 'resolve:ssm:';
 

@@ -1,12 +1,12 @@
 import type * as Ec2 from '@aws-sdk/client-ec2';
-import { AwsError, refuse } from '../errors.js';
-import { newId } from '../names.js';
-import { page } from '../paging.js';
-import { tagList } from '../tags.js';
-import type { Actions, World } from '../world.js';
-import { applyFilters, given, tagsFor } from './input.js';
-import { findMachines } from './instance-actions.js';
-import type { Volume } from './state.js';
+import { AwsError, refuse } from '../errors';
+import { newId } from '../names';
+import { page } from '../paging';
+import { tagList } from '../tags';
+import type { Actions, World } from '../world';
+import { applyFilters, given, tagsFor } from './input';
+import { findMachines } from './instance-actions';
+import type { Volume } from './state';
 
 export const volumeActions = {
   CreateVolume(world, input: Ec2.CreateVolumeRequest): Ec2.Volume {

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { ACCOUNT, timestamp } from '../names.js';
-import { queueByArn, type Queue } from '../sqs/queue.js';
-import type { World } from '../world.js';
-import { matches } from './rule.js';
+import { ACCOUNT, timestamp } from '../names';
+import { queueByArn, type Queue } from '../sqs/queue';
+import type { World } from '../world';
+import { matches } from './rule';
 
 export interface EventContent {
   source: string;

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import type { Machine } from '../ec2/state.js';
-import { arn } from '../names.js';
-import type { InstanceState } from '../types.js';
-import type { EventContent } from './bus.js';
+import type { Machine } from '../ec2/state';
+import { arn } from '../names';
+import type { InstanceState } from '../types';
+import type { EventContent } from './bus';
 
 export function stateChangeEvent(region: string, id: string, state: InstanceState): EventContent {
   return {

@@ -1,10 +1,10 @@
 import type * as Events from '@aws-sdk/client-eventbridge';
-import { AwsError, refuse } from '../errors.js';
-import { arn } from '../names.js';
-import { page } from '../paging.js';
-import { addTags, tagList, toTags } from '../tags.js';
-import type { Actions, World } from '../world.js';
-import { isPattern, type Rule } from './rule.js';
+import { AwsError, refuse } from '../errors';
+import { arn } from '../names';
+import { page } from '../paging';
+import { addTags, tagList, toTags } from '../tags';
+import type { Actions, World } from '../world';
+import { isPattern, type Rule } from './rule';
 
 /** Rules on the default bus. Only targets that are queues receive anything. */
 export const ruleActions = {

@@ -1,6 +1,6 @@
 import type { RuleState, Target } from '@aws-sdk/client-eventbridge';
-import { matchesWildcard } from '../names.js';
-import type { Tags } from '../tags.js';
+import { matchesWildcard } from '../names';
+import type { Tags } from '../tags';
 
 export interface Rule {
   name: string;

@@ -1,8 +1,8 @@
 import type * as Iam from '@aws-sdk/client-iam';
-import { AwsError, noLongerThan, refuse, required, violation } from '../errors.js';
-import { ACCOUNT, arn, callerArn, randomHex } from '../names.js';
-import { addTags, tagList, toTags } from '../tags.js';
-import type { Actions, Role, World } from '../world.js';
+import { AwsError, noLongerThan, refuse, required, violation } from '../errors';
+import { ACCOUNT, arn, callerArn, randomHex } from '../names';
+import { addTags, tagList, toTags } from '../tags';
+import type { Actions, Role, World } from '../world';
 
 /** Roles are kept, and grant nothing. IAM returns policy documents URL-encoded. */
 export const roleActions = {

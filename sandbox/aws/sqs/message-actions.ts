@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import type * as Sqs from '@aws-sdk/client-sqs';
-import { AwsError, refuse } from '../errors.js';
-import { ACCOUNT, matchesWildcard } from '../names.js';
-import type { Actions } from '../world.js';
-import { findQueue, type Message, type Queue } from './queue.js';
+import { AwsError, refuse } from '../errors';
+import { ACCOUNT, matchesWildcard } from '../names';
+import type { Actions } from '../world';
+import { findQueue, type Message, type Queue } from './queue';
 
 /** How often a long poll looks at its queue. */
 const POLL_MS = 20;

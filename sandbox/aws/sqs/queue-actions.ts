@@ -1,9 +1,9 @@
 import type * as Sqs from '@aws-sdk/client-sqs';
-import { AwsError } from '../errors.js';
-import { page } from '../paging.js';
-import { addTags } from '../tags.js';
-import type { Actions, World } from '../world.js';
-import { findQueue, isInFlight, Queue, queueByArn, type RedrivePolicy } from './queue.js';
+import { AwsError } from '../errors';
+import { page } from '../paging';
+import { addTags } from '../tags';
+import type { Actions, World } from '../world';
+import { findQueue, isInFlight, Queue, queueByArn, type RedrivePolicy } from './queue';
 
 const RANGES: Record<string, [min: number, max: number]> = {
   VisibilityTimeout: [0, 43_200],

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { MessageAttributeValue } from '@aws-sdk/client-sqs';
-import { AwsError } from '../errors.js';
-import { ACCOUNT, arn, randomHex } from '../names.js';
-import type { Tags } from '../tags.js';
-import type { MessageView } from '../types.js';
-import type { World } from '../world.js';
+import { AwsError } from '../errors';
+import { ACCOUNT, arn, randomHex } from '../names';
+import type { Tags } from '../tags';
+import type { MessageView } from '../types';
+import type { World } from '../world';
 
 export interface Message {
   id: string;

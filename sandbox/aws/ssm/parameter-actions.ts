@@ -1,6 +1,6 @@
-import { AwsError, refuse } from '../errors.js';
-import { arn } from '../names.js';
-import type { Actions, World } from '../world.js';
+import { AwsError, refuse } from '../errors';
+import { arn } from '../names';
+import type { Actions, World } from '../world';
 
 export interface PutParameterRequest {
   Name?: string;

@@ -1,4 +1,4 @@
-import type { ServiceName } from '../types.js';
+import type { ServiceName } from '../types';
 
 type Protocol = { kind: 'query' | 'ec2'; version: string; namespace: string } | { kind: 'json'; version: string };
 

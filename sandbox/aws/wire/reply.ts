@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import type { AwsError } from '../errors.js';
-import type { AwsCall, ServiceName } from '../types.js';
-import { PROTOCOLS } from './protocols.js';
-import { EC2_XML, QUERY_XML, toXml, xmlDocument } from './xml.js';
+import type { AwsError } from '../errors';
+import type { AwsCall, ServiceName } from '../types';
+import { PROTOCOLS } from './protocols';
+import { EC2_XML, QUERY_XML, toXml, xmlDocument } from './xml';
 
 export interface Reply {
   status: number;

@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
-import { AwsError } from '../errors.js';
-import type { AwsCall, ServiceName } from '../types.js';
-import { decodeForm } from './form.js';
-import { PROTOCOLS } from './protocols.js';
+import { AwsError } from '../errors';
+import type { AwsCall, ServiceName } from '../types';
+import { decodeForm } from './form';
+import { PROTOCOLS } from './protocols';
 
 /** All services share one address, so the signature's scope tells them apart. The signature itself is not checked. */
 export function decodeRequest(request: IncomingMessage, body: string): AwsCall {

@@ -1,0 +1,1 @@
+export const pick = (object, ...keys) => Object.fromEntries(keys.map((key) => [key, object[key]]));

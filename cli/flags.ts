@@ -48,6 +48,10 @@ export function duration(text: string): string {
   return text;
 }
 
+export function repeated(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
+}
+
 /** For a flag that may be repeated and may hold commas. An empty one is refused: it could widen a selection. */
 export function commaList(text: string, earlier: string[] = []): string[] {
   const items = text.split(',').map((item) => item.trim());

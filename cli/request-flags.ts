@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { CycleOptions } from '../client';
 import { UsageError } from './exit';
-import { commaList } from './flags';
+import { commaList, repeated } from './flags';
 
 /** The values stay text: the request's schema checks them, in the same words as it does a manifest's. */
 export interface RequestFlags extends Omit<CycleOptions, 'groups' | 'clusterName' | 'evictDaemonSets'> {
@@ -73,7 +73,7 @@ export function addRequestFlags(command: Command): Command {
       const option = new Option(flag, help).helpGroup(heading);
       if (parse === 'list') option.argParser(commaList);
       if (parse === 'labels') option.argParser(labelValues);
-      if (parse === 'files') option.argParser((file, earlier: string[] = []) => [...earlier, file]);
+      if (parse === 'files') option.argParser(repeated);
       if (option.long === '--selector') option.argParser(once);
       if (option.long === '--timeout') option.conflicts('cyclingTimeout');
       command.addOption(option);

@@ -10,7 +10,6 @@ import { requireCluster } from './settings';
 
 const LIFETIME_MS = 2 * MINUTE;
 const POLL_MS = 100;
-const WORKFLOW_TASK_QUEUE = 1;
 /** Started, and its first task scheduled. Any later event is a worker's doing. */
 const UNTOUCHED_HISTORY = 2;
 
@@ -72,7 +71,7 @@ function isRefusal(error: unknown): boolean {
 async function isPolled(link: Link, name: string): Promise<boolean> {
   const { namespace } = link.settings;
   const { pollers } = await link.call((client) =>
-    client.workflowService.describeTaskQueue({ namespace, taskQueue: { name }, taskQueueType: WORKFLOW_TASK_QUEUE }),
+    client.workflowService.describeTaskQueue({ namespace, taskQueue: { name } }),
   );
   return pollers.length > 0;
 }

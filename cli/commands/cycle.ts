@@ -4,7 +4,7 @@ import { count } from '../../client/model';
 import { type App, type CommonFlags, connected } from '../context';
 import { planAll, startAll, type StartFlags } from '../cycles';
 import { EXIT } from '../exit';
-import { clientCommand, connectionFlags, jsonFlag, yesFlag } from '../flags';
+import { clientCommand, connectionFlags, jsonFlag, repeated, yesFlag } from '../flags';
 import type { Io } from '../io';
 import { addRequestFlags, type RequestFlags } from '../request-flags';
 
@@ -48,11 +48,7 @@ export function addCycleCommands(program: Command, app: App): void {
   const validate = program
     .command('validate')
     .description('check manifests, with no connection')
-    .requiredOption(
-      '-f, --file <file>',
-      'manifests in YAML or JSON; "-" is standard input; may be repeated',
-      (file, earlier: string[] = []) => [...earlier, file],
-    )
+    .requiredOption('-f, --file <file>', 'manifests in YAML or JSON; "-" is standard input; may be repeated', repeated)
     .addOption(jsonFlag())
     .action(async ({ file, json }: { file: string[]; json?: boolean }) => {
       const requests = await (await loadRequests()).readFiles(io, file);

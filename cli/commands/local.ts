@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { App } from '../context';
 import type { DemoFlags } from '../demo';
 import { jsonFlag, milliseconds, wholeNumber } from '../flags';
-import { runSandbox, type SandboxFlags } from '../sandbox';
+import { runSandbox, type SandboxFlags } from '../run-sandbox';
 
 export function addLocalCommands(program: Command, { io, finish }: App): void {
   const timing = (flag: string, what: string, text: string) =>

@@ -2,7 +2,7 @@ import { Noderoll } from '../../client';
 import { EXIT } from '../exit';
 import { aborted, type Io } from '../io';
 import { span } from '../output/words';
-import { directions, withSandbox } from '../sandbox';
+import { directions, withSandbox } from '../run-sandbox';
 import { ACTS } from './acts';
 import { GROUP, NODES, openShop, SHOP } from './shop';
 import { Stage } from './stage';

@@ -1,0 +1,161 @@
+import fc from 'fast-check';
+import { judge } from '../../cli/demo/verdict';
+import { Board } from '../../cli/output/board';
+import { remedies, speller } from '../../cli/output/hints';
+import { Journal } from '../../cli/output/journal';
+import { Page } from '../../cli/output/page';
+import { renderPlan } from '../../cli/output/plan';
+import { renderStatus } from '../../cli/output/status';
+import { toJson, widthOf } from '../../cli/output/text';
+import { at, blockedNode, BUDGET, cycle, node, NOW, plan, screen } from './fixtures';
+
+const spell = speller();
+const wide = { width: 120, colour: false };
+const render = (status, view = {}) => renderStatus(status, { layout: wide, now: NOW, spell, ...view });
+
+describe('a status', () => {
+  test('says what blocks a node, since when, until when, and what can be done', () => {
+    const status = cycle({
+      estimatedEnd: at(1200),
+      nodes: [node(1, { phase: 'Done' }), blockedNode(17), node(18)],
+      replacements: [{ group: 'workers', name: 'i-0abc', waitingFor: 'its Node to register', since: at(-5) }],
+    });
+    expect(render(status).lines).toEqual([
+      'cycle/prod/roll  WaitingTermination',
+      `${'█'.repeat(10)}${'░'.repeat(20)}  3/9 nodes · 10m so far, about 20m left`,
+      'workers · Surge · 2 at a time',
+      'Draining 1 node',
+      '',
+      'ip-10-0-3-17  Draining 4m12s (times out in 25m48s)',
+      `  ${BUDGET}`,
+      '  Leave it out: noderoll skip cycle/prod/roll ip-10-0-3-17.ec2.internal',
+      '  Override budgets: noderoll force cycle/prod/roll ip-10-0-3-17.ec2.internal --reason WHY',
+      '  Wait longer: noderoll set cycle/prod/roll --timeout 3h',
+      'i-0abc        Replacement 5s',
+      '  its Node to register',
+    ]);
+  });
+
+  test('gives no time left while paused, and says who paused it and how to go on', () => {
+    const interventions = [{ at: at(-60), action: 'pause' as const, by: 'ana@laptop', reason: 'incident' }];
+    const text = render(cycle({ paused: true, estimatedEnd: at(1200), interventions })).lines.join('\n');
+    expect(text).toContain('PAUSED');
+    expect(text).toContain('1m ago: pause by ana@laptop: incident\nGo on: noderoll resume cycle/prod/roll');
+    expect(text).not.toContain('left');
+  });
+
+  test('offers no remedies once the work has ended', () => {
+    const text = render(cycle({ phase: 'Failed', endedAt: at(0), nodes: [blockedNode(1)] })).lines.join('\n');
+    expect(text).toContain(BUDGET);
+    expect(text).not.toMatch(/noderoll skip|times out/);
+  });
+
+  test('of a big cycle fits a small terminal, blocked nodes first', () => {
+    const nodes = Array.from({ length: 5000 }, (_, n) => node(n, { phase: 'Draining', since: at(-1) }));
+    const page = render(cycle({ nodes: [...nodes, blockedNode(9999)] }), { layout: { ...wide, width: 40 }, room: 23 });
+    expect(page.height).toBeLessThanOrEqual(23);
+    expect(page.lines.find((line) => line.startsWith('ip-'))).toMatch(/^ip-10-0-3-9999/);
+    expect(page.lines.at(-1)).toMatch(/^… and \d+ more$/);
+    expect(page.lines.map((line) => line.trim())).toContain(
+      'noderoll skip cycle/prod/roll ip-10-0-3-9999.ec2.internal',
+    );
+  });
+
+  test('shows text from the cluster without its control characters', () => {
+    const hostile = 'a\x1b[2Jb\x07c\x9b\u202ed\r\ne';
+    const status = cycle({ message: hostile, notes: [hostile], nodes: [{ ...blockedNode(1), name: hostile }] });
+    expect(render(status).lines.join('')).not.toMatch(/[\p{Cc}\u202e]/u);
+    expect(toJson(status)).not.toMatch(/[\p{Cc}\u202e]/u);
+    expect(JSON.parse(toJson(status))).toEqual(status);
+  });
+});
+
+describe('remedies', () => {
+  test('never offer a timeout shorter than the one in force', () => {
+    const hints = remedies(cycle(), { ...blockedNode(1), timesOutAt: at(24 * 3600) }, spell);
+    expect(hints.at(-1)?.[1]).toBe('noderoll set cycle/prod/roll --timeout 26h');
+  });
+
+  test('are quoted for a shell, and carry the flags that reach the same Temporal', () => {
+    const hints = remedies(cycle({ id: "cycle/it's/x" }), node(1), speller(['--temporal-address', 'a:1']));
+    expect(hints[0][1]).toBe(`noderoll skip 'cycle/it'\\''s/x' ip-10-0-3-1.ec2.internal --temporal-address a:1`);
+  });
+});
+
+test('wrapping keeps every character and respects the width', () => {
+  const texts = fc.string({ unit: fc.constantFrom('a', 'b', ' ', '節', '█'), maxLength: 200 });
+  fc.assert(
+    fc.property(texts, fc.integer({ min: 8, max: 60 }), (text, width) => {
+      const { lines } = new Page({ width, colour: false }).add(text, { indent: 2 });
+      expect(lines.join('').replaceAll(' ', '')).toBe(text.replaceAll(' ', ''));
+      expect(Math.max(...lines.map(widthOf))).toBeLessThanOrEqual(width);
+    }),
+  );
+});
+
+describe('the journal', () => {
+  test('tells each change once, and nothing of nodes that were done before', () => {
+    const journal = new Journal(spell);
+    const status = (phase) => cycle({ nodes: [node(1, { phase: 'Done' }), node(2, { phase })] });
+    expect(journal.changes(status('Pending'), NOW)).toEqual([
+      'cycle/prod/roll WaitingTermination, 3/9 nodes: Draining 1 node',
+    ]);
+    expect(journal.changes(status('Draining'), NOW + 1000)).toEqual(['ip-10-0-3-2 Draining']);
+    expect(journal.changes(status('Draining'), NOW + 2000)).toEqual([]);
+  });
+
+  test('offers remedies once, and only for a block that lasts', () => {
+    const journal = new Journal(spell);
+    const offers = (seconds) =>
+      journal.changes(cycle({ nodes: [blockedNode(1)] }), NOW + seconds * 1000).filter((line) => /noderoll/.test(line));
+    journal.changes(cycle(), NOW);
+    expect([offers(1), offers(2), offers(7), offers(9)].map((lines) => lines.length)).toEqual([0, 0, 3, 0]);
+  });
+});
+
+describe('the board', () => {
+  test('writes no escape codes into a pipe, and tells an outage once', () => {
+    const { terminal, text } = screen();
+    const board = new Board(terminal, spell);
+    board.show(cycle());
+    board.waitFor('Waiting for a worker');
+    board.waitFor('Waiting for a worker');
+    board.show(cycle());
+    board.close();
+    expect(text()).toMatch(/^\S+Z cycle\/prod\/roll .*\n\S+Z Waiting for a worker\n\S+Z Back after 0s\n$/);
+  });
+
+  test('erases as many rows as it drew, counting those that the terminal wrapped', () => {
+    const { terminal, writes } = screen({ columns: 20, rows: 24 });
+    terminal.redraw(terminal.page().add('title').command('Run:', 'x'.repeat(30)));
+    terminal.erase();
+    expect(writes[1]).toBe('\r\x1b[4A\x1b[J');
+  });
+});
+
+describe('a plan', () => {
+  test('shows the nodes, the size changes and the blockers first', () => {
+    const findings = [
+      { severity: 'warning' as const, kind: 'b', message: 'one replica' },
+      { severity: 'blocker' as const, kind: 'a', message: 'no disruption allowed' },
+    ];
+    const text = renderPlan(plan({ findings }), wide).lines.join('\n');
+    expect(text).toMatch(/^1 +ip-10-0-3-1 +Ready +4 +us-east-1a +i-01 +workers$/m);
+    expect(text).toContain('desired capacity 1 → 2 → 1, maximum stays 3');
+    expect(text).toContain('Blocker: no disruption allowed\nWarning: one replica\n1 blocker would stop this cycle.');
+  });
+
+  test('drops columns on a narrow terminal', () => {
+    expect(renderPlan(plan(), { ...wide, width: 32 }).lines).toContain('1     ip-10-0-3-1  Ready  4');
+  });
+});
+
+test("the demo's verdict needs a clean audit, successful work and every node replaced", () => {
+  const audit = { replaced: ['a'], violations: [] } as never;
+  const broken = { replaced: ['a'], violations: [{ message: 'a cordon' }] } as never;
+  const done = [cycle({ phase: 'Successful' })];
+  expect(judge(audit, done, 1).ok).toBe(true);
+  expect(judge(broken, done, 1).ok).toBe(false);
+  expect(judge(audit, done, 2).ok).toBe(false);
+  expect(judge(audit, [cycle({ phase: 'Failed' })], 1).ok).toBe(false);
+});

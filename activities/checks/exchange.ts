@@ -54,7 +54,10 @@ export async function readBody(response: IncomingMessage): Promise<string | unde
 function guardedLookup(allowed: AllowedHosts): LookupFunction {
   return (host, options, done) => {
     lookup(host, { ...options, all: true }, (error, found) => {
-      if (error) return done(error, []);
+      if (error) {
+        done(error, []);
+        return;
+      }
       const fault = found.map(({ address }) => resolvedFault(host, address, allowed)).find(Boolean);
       if (fault) done(new CheckRefused(fault), []);
       else if (options.all) done(null, found);

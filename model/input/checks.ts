@@ -5,6 +5,8 @@ import { reasonOf, truncate } from '../text';
 import { duration, fields, list, text, verbatim, whole } from './values';
 
 const MAX_REGEX_LENGTH = 1000;
+/** Matching holds up the worker for a time that grows with the compiled size, which counted repeats multiply. */
+const MAX_REGEX_PROGRAM = 1200;
 
 const endpoint = text('a URL such as "http://{{ .NodeIP }}:8080/ready"', endpointFault).describe(
   "An http or https URL, in which {{ .NodeIP }} stands for the node's address.",
@@ -31,8 +33,8 @@ const tls = fields({
 function regexFault(pattern: string): string | undefined {
   if (pattern.length > MAX_REGEX_LENGTH) return `is too long; use at most ${MAX_REGEX_LENGTH} characters`;
   try {
-    RE2JS.compile(pattern);
-    return undefined;
+    const size = RE2JS.compile(pattern).programSize();
+    return size > MAX_REGEX_PROGRAM ? 'is too costly to match; use smaller counts in {n,m}, or + and *' : undefined;
   } catch (error) {
     return `${truncate(reasonOf(error), 160)}; use Go's syntax, which has no lookaround and no backreferences`;
   }

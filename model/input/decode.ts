@@ -15,8 +15,8 @@ export function decode(input: Uint8Array | string, source: string): string {
   // A comment in a legacy code page does no harm. Anywhere else a guess could change a name or a pattern.
   const garbled = /^[^#\n\uFFFD]*\uFFFD/m.exec(text);
   if (garbled) throw refusal('has a character that is not valid UTF-8; save the file as UTF-8', lineAt(garbled.index));
-  const indented = /^ *\u00A0/m.exec(text);
-  if (indented) throw refusal('is indented with no-break spaces; replace them with plain ones', lineAt(indented.index));
+  const pasted = /^[ -]*(\w+:)?\u00A0/m.exec(text);
+  if (pasted) throw refusal('has no-break spaces; replace them with plain ones', lineAt(pasted.index));
   return text;
 }
 

@@ -67,7 +67,11 @@ function* tokensOf(text: string, lines: LineCounter, refusal: Refusal): Generato
   lines.addNewLine(0);
   let tokens = 0;
   for (const token of new Lexer().lex(text)) {
-    yield* parser.next(token);
+    for (const parsed of parser.next(token)) {
+      yield parsed;
+      // The parser has lost its place, and would make an error of every token that follows.
+      if (parsed.type === 'error') return;
+    }
     if (parser.stack.length > LIMITS.depth + 2) {
       throw refusal(`is nested more than ${LIMITS.depth} levels deep; a request needs fewer than 10`, parser.offset);
     }
@@ -79,6 +83,7 @@ function* tokensOf(text: string, lines: LineCounter, refusal: Refusal): Generato
 
 function syntaxMessage({ code, message, pos: [offset] }: YAMLError, text: string): string {
   const line = text.slice(text.lastIndexOf('\n', offset - 1) + 1).split('\n', 1)[0] ?? '';
+  if (line.startsWith('```')) return 'is a Markdown code fence; remove the lines with ```';
   if (code === 'TAB_AS_INDENT') return 'is indented with a tab, which YAML forbids; use spaces';
   const mend = line.includes('{{')
     ? 'put quotes around a value that holds {{ }}'

@@ -20,6 +20,9 @@ export interface Problem {
   document?: number;
 }
 
+/** The message may become a workflow's failure, which has to fit in a payload. */
+const MAX_LISTED = 100;
+
 /** Bad input. Trying again cannot help. */
 export class InputError extends Error {
   override readonly name = 'InputError';
@@ -28,8 +31,9 @@ export class InputError extends Error {
     readonly problems: Problem[],
     readonly source?: string,
   ) {
-    const lines = problems.map((problem) => describe(problem, source));
-    super((lines.length > 1 ? [`${count(lines.length, 'problem')}:`, ...lines] : lines).join('\n  '));
+    const lines = problems.slice(0, MAX_LISTED).map((problem) => describe(problem, source));
+    if (problems.length > MAX_LISTED) lines.push(`and ${problems.length - MAX_LISTED} more`);
+    super((lines.length > 1 ? [`${count(problems.length, 'problem')}:`, ...lines] : lines).join('\n  '));
   }
 }
 

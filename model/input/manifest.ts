@@ -1,4 +1,3 @@
-import { isAmount } from '../request';
 import { type Finding, InputError, problemOf, show } from './errors';
 import { check, type Checked } from './findings';
 import { LIMITS } from './limits';
@@ -37,7 +36,7 @@ function concurrencyFindings(manifest: Manifest): Finding[] {
   const { apiVersion, kind, spec } = manifest;
   const { concurrency, maxSurge } = spec.cycleSettings ?? {};
   const at = (field: string, message: string) => [{ path: ['spec', 'cycleSettings', field], message }];
-  if (isAmount(concurrency) || parkedReason(manifest)) return [];
+  if (typeof concurrency === 'string' || (concurrency ?? 0) > 0 || parkedReason(manifest)) return [];
   if (concurrency !== undefined) {
     if (kind === 'NodeGroup') return at('concurrency', 'is negative; use 0 to park the group');
     if (apiVersion !== CYCLOPS_API) return at('concurrency', 'must be at least 1; for all at once, write 100%');

@@ -81,6 +81,12 @@ items:
   );
 });
 
+test('lists the first hundred problems, and counts the rest', () => {
+  expect(() => read(JSON.stringify(manifest({ nodeNames: Array(150).fill('A') })))).toThrow(
+    /^150 problems:(\n.*){100}\n {2}and 50 more$/,
+  );
+});
+
 test('lets a NodeGroup and a request share a name', () => {
   expect(read(JSON.stringify([manifest(), manifest({}, GROUP)]))).toHaveLength(2);
 });
@@ -95,6 +101,10 @@ test.each([
   ['a name used twice', `${text}---\n${text}`, 14, /also the name of the CycleNodeRequest on line 4/],
   ['a tab', `${HEAD}spec:\n\tnodeGroupName: web`, 4, /use spaces/],
   ['no-break spaces', `${HEAD}spec:\n\u00A0\u00A0nodeGroupName: web`, 4, /no-break spaces/],
+  ['a no-break space after a key', `${HEAD}spec:\u00A0{}`, 3, /no-break spaces/],
+  ['a Markdown fence', `\`\`\`yaml\n${text}`, 1, /code fence/],
+  ['stray brackets', ']'.repeat(1_000_000), 1, /not valid YAML/],
+  ['a stray bracket after a sound document', `${text}...\n]\n`, 11, /not valid YAML/],
   ['an open bracket', `${HEAD}spec: {nodeGroupName: web`, 3, /not valid YAML/],
   ['an unquoted placeholder', `${HEAD}endpoint: {{ .NodeIP }}:80/ready`, 3, /put quotes around/],
   ['node names left blank', `${HEAD}spec:\n  nodeGroupName: web\n  nodeNames:\n`, 5, /names no node/],

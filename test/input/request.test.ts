@@ -159,6 +159,7 @@ test.each([
   [check({ endpoint: 'http://a:99999' }), 'spec.healthChecks[0].endpoint', /not a valid URL/],
   [check({ waitPeriod: undefined }), 'spec.healthChecks[0].waitPeriod', /is missing/],
   [check({ regexMatch: '(a)\\1' }), 'spec.healthChecks[0].regexMatch', /Go's syntax/],
+  [check({ regexMatch: '.{900}.{900}' }), 'spec.healthChecks[0].regexMatch', /too costly/],
   [check({ validStatusCodes: [42] }), 'spec.healthChecks[0].validStatusCodes[0]', /100 to 599/],
   [check({ tls: { crt: 'CRT' } }), 'spec.healthChecks[0].tls', /both, or neither/],
   [

@@ -56,9 +56,11 @@ export async function startAll(
   return flags.follow ? watch(context, ids) : EXIT.done;
 }
 
-async function planEach({ noderoll }: Context, requests: readonly ValidRequest[]): Promise<Planned[]> {
+async function planEach({ noderoll, talk }: Context, requests: readonly ValidRequest[]): Promise<Planned[]> {
   const planned: Planned[] = [];
-  for (const { manifest } of requests) planned.push({ manifest, plan: await noderoll.plan(manifest) });
+  for (const { manifest, request } of requests) {
+    planned.push({ manifest, plan: await talk.during(`Planning ${request.name}…`, noderoll.plan(manifest)) });
+  }
   return planned;
 }
 

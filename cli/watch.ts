@@ -1,5 +1,5 @@
 import type { Observed } from '../client';
-import { NoWorkerError, type UnreachableError } from '../client/errors';
+import { NoWorkerError, TemporalUnreachableError, type UnreachableError } from '../client/errors';
 import { hasEnded } from '../client/model';
 import type { Context } from './context';
 import { EXIT, exitCodeOfOutcome } from './exit';
@@ -57,9 +57,10 @@ export function watch(context: Context, ids: readonly string[], options: WatchOp
 }
 
 export function describeOutage(error: UnreachableError): string {
-  return error instanceof NoWorkerError
-    ? `Waiting for a worker on task queue ${error.taskQueue}; the work goes on when one is back`
-    : `Waiting for Temporal. ${error.message}`;
+  if (error instanceof NoWorkerError) {
+    return `Waiting for a worker on task queue ${error.taskQueue}; the work goes on when one is back`;
+  }
+  return `Waiting for ${error instanceof TemporalUnreachableError ? 'Temporal' : 'an answer'}. ${error.message}`;
 }
 
 /** What `--no-follow` prints. */

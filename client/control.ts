@@ -33,8 +33,8 @@ export interface Receipt {
 // A signal cannot be refused by its workflow, so whatever would make it meaningless is refused here.
 
 export function pause(link: Link, name: string, who: Attribution): Promise<Receipt> {
-  return send(link, name, messages.pause, (status) => {
-    refuseWhileHealing(status);
+  return send(link, name, messages.pause, ({ id, phase }) => {
+    if (phase === 'Healing' || phase === 'Restoring') throw new RefusedError(`${id} is already undoing its changes`);
     return signed(link, who);
   });
 }
@@ -65,7 +65,6 @@ export async function set(link: Link, name: string, options: SetOptions): Promis
 export function skip(link: Link, name: string, node: string, who: Attribution): Promise<Receipt> {
   return send(link, name, messages.skip, (status) => {
     if (status.kind !== 'cycle') throw new RefusedError(`${status.id} retires one node: abort it to keep that node`);
-    refuseWhileHealing(status);
     return { ...signed(link, who), node: nodeInPlay(status, node).instanceId };
   });
 }
@@ -103,17 +102,13 @@ async function send<Payload>(
 
 const signed = (link: Link, { by = link.settings.identity, reason }: Attribution): Attribution => ({ by, reason });
 
-function refuseWhileHealing({ id, phase }: Status): void {
-  if (phase === 'Healing' || phase === 'Restoring') throw new RefusedError(`${id} is already undoing its changes`);
-}
-
 /** A node's name may be given without its domain, as it is shown. */
 export function nodeInPlay({ id, nodes }: Status, name: string): NodeStatus {
   const exact = nodes.find((node) => node.name === name || node.instanceId === name);
   const [node, other] = exact ? [exact] : nodes.filter((each) => each.name.startsWith(`${name}.`));
   if (!node) throw new RefusedError(`${id} has no node "${name}"`);
   if (other) throw new RefusedError(`"${name}" could be ${node.name} or ${other.name}`);
-  if (['Terminating', 'Settling', 'Restoring', 'Done', 'Skipped', 'Failed'].includes(node.phase)) {
+  if (['Terminating', 'Restoring', 'Done', 'Skipped', 'Failed'].includes(node.phase)) {
     throw new RefusedError(`It is too late for ${node.name}: its phase is ${node.phase}`);
   }
   return node;

@@ -1,4 +1,9 @@
-import { ApplicationFailure, TerminatedFailure, WorkflowFailedError } from '@temporalio/client';
+import {
+  ApplicationFailure,
+  QueryNotRegisteredError,
+  TerminatedFailure,
+  WorkflowFailedError,
+} from '@temporalio/client';
 import { hasEnded, type Status } from '../model/status';
 import { reasonOf } from '../model/text';
 import * as messages from '../workflows/messages';
@@ -23,8 +28,19 @@ export async function refresh(link: Link, run: Run): Promise<Run> {
   return same.status.name === 'CONTINUED_AS_NEW' ? getRun(link, run.workflowId) : same;
 }
 
-export function statusOf(link: Link, run: Run): Promise<Observed> {
-  return isOpen(run) ? askWorker(link, run) : closingStatus(link, run);
+export async function statusOf(link: Link, run: Run): Promise<Observed> {
+  if (!isOpen(run)) return closingStatus(link, run);
+  try {
+    return await askWorker(link, run);
+  } catch (cause) {
+    if (cause instanceof QueryNotRegisteredError && cause.message.includes('did not register a handler')) {
+      return { ...blankStatus(run), message: 'Starting' };
+    }
+    const status = grpcStatusOf(cause);
+    if (cause instanceof UnreachableError || status?.code !== GRPC.failedPrecondition) throw cause;
+    // Its workflow task keeps failing, as on a worker of the wrong version.
+    throw new UnreachableError(`${run.workflowId} cannot answer: ${status.details}`, { cause });
+  }
 }
 
 /**
@@ -51,8 +67,8 @@ async function askWorker(link: Link, run: Run): Promise<Status> {
   }
 }
 
-function query(link: Link, run: Run, timeoutMs: number): Promise<Status> {
-  return link.call((client) => client.workflow.getHandle(run.workflowId, run.runId).query(messages.status), timeoutMs);
+function query(link: Link, { workflowId, runId }: Run, timeoutMs: number): Promise<Status> {
+  return link.call((client) => client.workflow.getHandle(workflowId, runId).query(messages.status), timeoutMs);
 }
 
 function isSilence(error: unknown): boolean {

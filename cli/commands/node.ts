@@ -23,7 +23,8 @@ export function addNodeCommands(program: Command, app: App): void {
             flags,
             question(action, `1 node (${node}) in cluster ${context.noderoll.cluster}`, flags),
           );
-          const started = await context.noderoll[action](node, { timeout, terminationGracePeriod, shrink });
+          const starting = context.noderoll[action](node, { timeout, terminationGracePeriod, shrink });
+          const started = await context.talk.during(`Finding ${node}…`, starting);
           if (flags.follow) return watch(context, [started.id]);
           announce(context, `Started ${started.id} to ${action} ${started.node}`, started);
           return EXIT.done;

@@ -59,6 +59,12 @@ export class Terminal {
     if (lines.join('\n') !== this.foot.join('\n')) this.write([], lines);
   }
 
+  /** Shows what is being waited for, on a terminal and for as long as it takes. */
+  async during<T>(text: string, work: Promise<T>): Promise<T> {
+    if (this.live) this.redraw(this.page().add([['dim', text]]));
+    return work.finally(() => this.erase());
+  }
+
   erase(): void {
     this.redraw(this.page());
   }

@@ -14,6 +14,7 @@ export interface VoluntaryCause {
   checks: PreTerminationCheck[];
   timeoutMs: number;
   terminationGracePeriodMs?: number;
+  acceptEtcdRisk?: boolean;
   /** For `retire`: lower desired capacity. A cycle decides this when the node is empty. */
   shrink?: boolean;
 }

@@ -1,11 +1,10 @@
 /** Each cluster has a task queue of its own, so that a worker never gets another cluster's work. */
 export const taskQueueOf = (cluster: string) => `noderoll/${cluster}`;
+export const clusterOfTaskQueue = (taskQueue: string) => taskQueue.replace(/^noderoll\//, '');
 
 export const cycleId = (cluster: string, name: string) => `cycle/${cluster}/${name}`;
 export const retirementId = (cluster: string, instanceId: string) => `node/${cluster}/${instanceId}`;
 export const coordinatorId = (cluster: string) => `coordinator/${cluster}`;
-
-export const clusterOfTaskQueue = (taskQueue: string) => taskQueue.replace(/^noderoll\//, '');
 
 /** The instance in a Node's provider id, `aws:///<zone>/<instance>`. */
 export function instanceOfProviderId(providerId: string | undefined): string | undefined {

@@ -35,6 +35,8 @@ export interface CycleRequest {
   timeouts: Timeouts;
   /** Pods still on a node this long after its cordon are deleted, whatever their budgets say. */
   terminationGracePeriodMs?: number;
+  /** Consent to disturb an etcd that would go down, or whose health cannot be read. */
+  acceptEtcdRisk?: boolean;
   healthChecks: HealthCheck[];
   skipInitialHealthChecks: boolean;
   /** Empty when the request skips them. */
@@ -95,6 +97,7 @@ export interface NodeRequest {
   /** For `retire`: lower the group's desired capacity, so that no replacement comes. */
   shrink?: boolean;
   timeoutMs?: number;
+  acceptEtcdRisk?: boolean;
   terminationGracePeriodMs?: number;
 }
 

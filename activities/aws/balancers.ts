@@ -1,0 +1,149 @@
+import { paginateDescribeLoadBalancers } from '@aws-sdk/client-elastic-load-balancing';
+import { paginateDescribeTargetGroups, type TargetDescription } from '@aws-sdk/client-elastic-load-balancing-v2';
+import type { Registration } from '../../model/aws';
+import type { BalancerType } from '../../model/settings';
+import { Batcher } from '../batcher';
+import { type AwsClients, isRejection } from './clients';
+
+interface Target {
+  instanceId?: string;
+  port?: number;
+  /** It gets traffic, or still has connections. */
+  inUse: boolean;
+  draining: boolean;
+}
+
+/**
+ * Finds, removes and restores an instance's places in load balancers. No AWS call maps an instance to its target
+ * groups, so each has to be read. Those reads queue up, and whoever asks while one is queued shares it: a retirement
+ * that arrives in mid-scan joins in, and the scan wraps around for it.
+ */
+export class Balancers {
+  private readonly targetGroupLists = new Batcher<null, { arn: string; vpcId?: string }[]>({ lanes: 1 });
+  private readonly classicLists = new Batcher<null, { name: string; instances: string[] }[]>({ lanes: 1 });
+  private readonly scans = new Batcher<null, Target[]>();
+  /** Apart from the scans, so that a long scan does not hold up those who only wait for their targets to drain. */
+  private readonly polls = new Batcher<null, Target[]>();
+  private readonly removals = new Batcher<TargetDescription, unknown>({ size: 100 });
+
+  constructor(private readonly clients: AwsClients) {}
+
+  async find(instanceId: string, vpcId: string | undefined, types: BalancerType[]): Promise<Found[]> {
+    const [inTargetGroups, inClassic] = await Promise.all([
+      types.includes('target-group') ? this.findInTargetGroups(instanceId, vpcId) : [],
+      types.includes('classic-elb') ? this.findInClassic(instanceId) : [],
+    ]);
+    return [...inTargetGroups, ...inClassic];
+  }
+
+  async deregister(instanceId: string, place: Registration): Promise<void> {
+    const { elb, elbv2 } = this.clients;
+    const target = { Id: instanceId, Port: place.type === 'target-group' ? place.port : undefined };
+    const remove = (Targets: TargetDescription[]): Promise<unknown> =>
+      place.type === 'target-group'
+        ? elbv2.deregisterTargets({ TargetGroupArn: place.arn, Targets })
+        : elb.deregisterInstancesFromLoadBalancer({
+            LoadBalancerName: place.name,
+            Instances: Targets.map(({ Id }) => ({ InstanceId: Id })),
+          });
+    try {
+      await this.removals.ask(keyOf(place), target, remove);
+    } catch (error) {
+      // One bad id fails the whole call, so each member of that batch tries alone.
+      if (!isRejection(error)) throw error;
+      await unlessGone(remove([target]));
+    }
+  }
+
+  async register(instanceId: string, place: Registration): Promise<void> {
+    const { elb, elbv2 } = this.clients;
+    await unlessGone<unknown>(
+      place.type === 'target-group'
+        ? elbv2.registerTargets({ TargetGroupArn: place.arn, Targets: [{ Id: instanceId, Port: place.port }] })
+        : elb.registerInstancesWithLoadBalancer({
+            LoadBalancerName: place.name,
+            Instances: [{ InstanceId: instanceId }],
+          }),
+    );
+  }
+
+  async stateOf(instanceId: string, place: Registration): Promise<'serving' | 'draining' | 'drained'> {
+    const targets = await this.polls.ask(keyOf(place), null, () =>
+      place.type === 'target-group' ? this.readTargetGroup(place.arn) : this.readClassic(place.name),
+    );
+    const port = place.type === 'target-group' ? place.port : undefined;
+    const target = targets.find((each) => each.instanceId === instanceId && each.port === port);
+    if (!target?.inUse) return 'drained';
+    return target.draining ? 'draining' : 'serving';
+  }
+
+  private async findInTargetGroups(instanceId: string, vpcId: string | undefined): Promise<Found[]> {
+    const groups = await this.targetGroupLists.ask('', null, async () => {
+      const all = [];
+      for await (const page of paginateDescribeTargetGroups({ client: this.clients.elbv2, pageSize: 400 }, {})) {
+        all.push(...(page.TargetGroups ?? []).filter(({ TargetType }) => TargetType === 'instance'));
+      }
+      return all.map(({ TargetGroupArn = '', VpcId }) => ({ arn: TargetGroupArn, vpcId: VpcId }));
+    });
+    const scan = async ({ arn }: { arn: string }) =>
+      (await this.scans.ask(arn, null, () => this.readTargetGroup(arn)))
+        .filter((target) => target.instanceId === instanceId)
+        .map(({ port, draining }): Found => ({ place: { type: 'target-group', arn, port }, draining }));
+    return (await Promise.all(groups.filter((group) => !vpcId || group.vpcId === vpcId).map(scan))).flat();
+  }
+
+  private async findInClassic(instanceId: string): Promise<Found[]> {
+    const balancers = await this.classicLists.ask('', null, async () => {
+      const all = [];
+      for await (const page of paginateDescribeLoadBalancers({ client: this.clients.elb }, {})) {
+        all.push(...(page.LoadBalancerDescriptions ?? []));
+      }
+      return all.map(({ LoadBalancerName = '', Instances = [] }) => ({
+        name: LoadBalancerName,
+        instances: Instances.flatMap(({ InstanceId }) => InstanceId ?? []),
+      }));
+    });
+    return balancers
+      .filter(({ instances }) => instances.includes(instanceId))
+      .map(({ name }) => ({ place: { type: 'classic-elb', name }, draining: false }));
+  }
+
+  private async readTargetGroup(TargetGroupArn: string): Promise<Target[]> {
+    const health = await unlessGone(this.clients.elbv2.describeTargetHealth({ TargetGroupArn }));
+    return (health?.TargetHealthDescriptions ?? []).map(({ Target, TargetHealth }) => ({
+      instanceId: Target?.Id,
+      port: Target?.Port,
+      inUse: TargetHealth?.State !== 'unused',
+      draining: TargetHealth?.State === 'draining',
+    }));
+  }
+
+  /** A classic load balancer lists an instance for as long as it is registered or draining, healthy or not. */
+  private async readClassic(LoadBalancerName: string): Promise<Target[]> {
+    const health = await unlessGone(this.clients.elb.describeInstanceHealth({ LoadBalancerName }));
+    return (health?.InstanceStates ?? []).map(({ InstanceId, Description = '' }) => ({
+      instanceId: InstanceId,
+      inUse: !Description.includes('not currently registered'),
+      draining: Description.includes('deregistration currently in progress'),
+    }));
+  }
+}
+
+export interface Found {
+  place: Registration;
+  /** Somebody else has deregistered it already: it is awaited, but never registered again. */
+  draining: boolean;
+}
+
+const keyOf = (place: Registration) => (place.type === 'target-group' ? place.arn : place.name);
+
+/** A balancer that was deleted, or an instance that has gone, leaves nothing to do. */
+async function unlessGone<T>(call: Promise<T>): Promise<T | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (isRejection(error) && /NotFound|InvalidTarget|InvalidInstance|InvalidEndPoint/.test(error.name))
+      return undefined;
+    throw error;
+  }
+}

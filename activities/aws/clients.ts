@@ -1,0 +1,86 @@
+import { AutoScaling } from '@aws-sdk/client-auto-scaling';
+import { EC2 } from '@aws-sdk/client-ec2';
+import { ElasticLoadBalancing } from '@aws-sdk/client-elastic-load-balancing';
+import { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v2';
+import { Refusal } from '../refusal';
+import { backoff, sleep } from '../time';
+import { RateLimiter } from './limiter';
+
+const ATTEMPTS = 5;
+
+/** A repeat could apply these twice, or act on an old read. Their activities look before they try again. */
+const SENT_ONCE =
+  /^(SetDesiredCapacity|UpdateAutoScalingGroup|TerminateInstanceInAutoScalingGroup|(At|De)tachInstances)$/;
+/** Hooks expire, so nothing may starve these. */
+const URGENT = /^(RecordLifecycleActionHeartbeat|CompleteLifecycleAction)$/;
+
+const THROTTLED = /Throttl|RequestLimitExceeded|TooManyRequests|ResourceContention|ScalingActivityInProgress/;
+const DENIED = /^(AccessDenied|UnauthorizedOperation)/;
+
+export interface AwsOptions {
+  /** Default: what the SDK finds, as in `AWS_REGION`. */
+  region?: string;
+  /** Calls a second to each service. */
+  rate: number;
+  onRetry?: (retry: { action: string; attempt: number; error: string }) => void;
+}
+
+export interface AwsClients {
+  autoScaling: AutoScaling;
+  ec2: EC2;
+  elb: ElasticLoadBalancing;
+  elbv2: ElasticLoadBalancingV2;
+}
+
+export function createAwsClients(options: AwsOptions): AwsClients {
+  const config = {
+    region: options.region,
+    maxAttempts: 1,
+    requestHandler: { connectionTimeout: 5000, requestTimeout: 20_000, throwOnRequestTimeout: true },
+  };
+  const clients = {
+    autoScaling: new AutoScaling(config),
+    ec2: new EC2(config),
+    elb: new ElasticLoadBalancing(config),
+    elbv2: new ElasticLoadBalancingV2(config),
+  };
+  clients.autoScaling.middlewareStack.add(governor('autoscaling', options), { step: 'initialize' });
+  clients.ec2.middlewareStack.add(governor('ec2', options), { step: 'initialize' });
+  clients.elb.middlewareStack.add(governor('elasticloadbalancing', options), { step: 'initialize' });
+  clients.elbv2.middlewareStack.add(governor('elasticloadbalancing', options), { step: 'initialize' });
+  return clients;
+}
+
+/** SDK middleware that paces a service's calls, retries those that may be retried, and names a missing permission. */
+export function governor(service: string, { rate, onRetry }: AwsOptions) {
+  const limiter = new RateLimiter(rate);
+  return <Args, Output>(next: (args: Args) => Promise<Output>, context: { commandName?: string }) =>
+    async (args: Args): Promise<Output> => {
+      const name = (context.commandName ?? '').replace(/Command$/, '');
+      const action = `${service}:${name}`;
+      for (let attempt = 1; ; attempt++) {
+        await limiter.take(URGENT.test(name));
+        try {
+          const output = await next(args);
+          limiter.succeeded();
+          return output;
+        } catch (error) {
+          if (!(error instanceof Error)) throw error;
+          if (DENIED.test(error.name)) {
+            throw new Refusal(`AWS denied ${action}. Add that permission to the IAM policy.`, { cause: error });
+          }
+          if (THROTTLED.test(error.name)) limiter.throttled();
+          if (isRejection(error) || SENT_ONCE.test(name) || attempt === ATTEMPTS) throw error;
+          onRetry?.({ action, attempt, error: `${error.name}: ${error.message}` });
+          await sleep(backoff(attempt, 200, 5000));
+        }
+      }
+    };
+}
+
+/** AWS understood the call and turned it down, so it had no effect, and the same call would fail again. */
+export function isRejection(error: unknown): error is Error & { $metadata: object } {
+  if (!(error instanceof Error) || THROTTLED.test(error.name)) return false;
+  const status = (error as { $metadata?: { httpStatusCode?: number } }).$metadata?.httpStatusCode ?? 0;
+  return status >= 400 && status < 500;
+}

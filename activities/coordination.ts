@@ -1,0 +1,80 @@
+import { WithStartWorkflowOperation, WorkflowNotFoundError } from '@temporalio/client';
+import type { Cause } from '../model/causes';
+import { describeCause } from '../model/causes';
+import { coordinatorId, retirementId, taskQueueOf } from '../model/ids';
+import { join, lock, type LockAnswer, requestSlot } from '../model/messages';
+import type { InstanceRef } from '../model/reports';
+import { escapeMarkdown, truncate } from '../model/text';
+import type { Task } from './task';
+import { inParallel, unlessAborted } from './time';
+
+// A workflow can only signal one that exists. Starting one if need be takes a client, and so an activity.
+
+type Caller = Pick<Task, 'temporal' | 'settings'>;
+
+const coordinatorOf = ({ settings: { cluster } }: Caller) => ({
+  workflowId: coordinatorId(cluster),
+  taskQueue: taskQueueOf(cluster),
+  staticSummary: 'Hands out group locks and drain slots',
+});
+
+export function takeLocks(task: Task, keys: string[]): Promise<LockAnswer> {
+  const startWorkflowOperation = new WithStartWorkflowOperation('coordinator', {
+    ...coordinatorOf(task),
+    workflowIdConflictPolicy: 'USE_EXISTING',
+  });
+  const answer = task.temporal.workflow.executeUpdateWithStart(lock, {
+    args: [{ holder: task.workflowId, keys }],
+    startWorkflowOperation,
+  });
+  return unlessAborted(answer, task.signal);
+}
+
+export async function queueForSlot(task: Task): Promise<void> {
+  await task.temporal.workflow.signalWithStart('coordinator', {
+    ...coordinatorOf(task),
+    signal: requestSlot,
+    signalArgs: [{ holder: task.workflowId, limit: task.settings.maxDrainConcurrency }],
+  });
+}
+
+/** Adds a cause to the instance's retirement, starting one if none runs. Returns its id. */
+export async function joinRetirement(
+  { temporal, settings }: Caller,
+  instance: InstanceRef,
+  cause: Cause,
+): Promise<string> {
+  const workflowId = retirementId(settings.cluster, instance.instanceId);
+  const summary = `Retire ${instance.nodeName ?? instance.instanceId} for ${describeCause(cause)}`;
+  await temporal.workflow.signalWithStart('retireNode', {
+    workflowId,
+    taskQueue: taskQueueOf(settings.cluster),
+    args: [instance],
+    staticSummary: truncate(escapeMarkdown(summary), 190),
+    signal: join,
+    signalArgs: [cause],
+  });
+  return workflowId;
+}
+
+export async function joinRetirements(task: Task, joins: { instance: InstanceRef; cause: Cause }[]): Promise<void> {
+  await inParallel(joins, 8, ({ instance, cause }) => {
+    task.signal.throwIfAborted();
+    return joinRetirement(task, instance, cause);
+  });
+}
+
+/** Those of the workflows that are not running. */
+export async function findClosed({ temporal }: Pick<Task, 'temporal'>, workflowIds: string[]): Promise<string[]> {
+  const closed: string[] = [];
+  await inParallel(workflowIds, 8, async (id) => {
+    try {
+      const { status } = await temporal.workflow.getHandle(id).describe();
+      if (status.name !== 'RUNNING' && status.name !== 'CONTINUED_AS_NEW') closed.push(id);
+    } catch (error) {
+      if (!(error instanceof WorkflowNotFoundError)) throw error;
+      closed.push(id);
+    }
+  });
+  return closed;
+}

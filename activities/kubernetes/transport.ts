@@ -1,0 +1,132 @@
+import type { IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import type { V1ListMeta, V1Status } from '@kubernetes/client-node';
+import { truncate } from '../../model/text';
+import { Refusal } from '../refusal';
+import { Credentials } from './credentials';
+
+const REQUEST_TIMEOUT_MS = 30_000;
+const WATCH_SECONDS = 120;
+const PAGE_SIZE = 500;
+
+type Method = 'GET' | 'POST' | 'PATCH' | 'DELETE';
+type Query = Record<string, string>;
+
+export class KubernetesError extends Error {
+  constructor(
+    readonly code: number,
+    readonly status: V1Status,
+  ) {
+    super(`Kubernetes answered ${code}: ${status.message ?? 'no reason given'}`);
+  }
+}
+
+export const failedWith = (error: unknown, ...codes: number[]): error is KubernetesError =>
+  error instanceof KubernetesError && codes.includes(error.code);
+
+export interface WatchEvent<T> {
+  type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+  object: T;
+}
+
+/** The API server as plain JSON. Unlike the generated client it keeps unknown fields, and parses a list in one go. */
+export class Transport {
+  private readonly credentials: Credentials;
+
+  constructor(kubeconfig?: string) {
+    this.credentials = new Credentials(kubeconfig);
+  }
+
+  async send<T>(method: Method, path: string, body?: object, signal?: AbortSignal): Promise<T> {
+    // Only checked beforehand: a write that has been sent is awaited, so that no undo can overtake it.
+    signal?.throwIfAborted();
+    const response = await this.open(method, path, body, AbortSignal.timeout(REQUEST_TIMEOUT_MS));
+    return JSON.parse(await text(response)) as T;
+  }
+
+  /** `undefined` only when the API server says that there is no such object. */
+  async find<T>(path: string): Promise<T | undefined> {
+    try {
+      return await this.send<T>('GET', path);
+    } catch (error) {
+      if (failedWith(error, 404) && error.status.kind === 'Status') return undefined;
+      throw error;
+    }
+  }
+
+  /** Converts page by page, so that a large cluster is never in memory in full. */
+  async list<Raw, T>(path: string, convert: (raw: Raw) => T, query: Query = {}) {
+    const items: T[] = [];
+    let metadata: V1ListMeta & { continue?: string } = {};
+    do {
+      const search = new URLSearchParams({ ...query, limit: String(PAGE_SIZE) });
+      if (metadata.continue) search.set('continue', metadata.continue);
+      const page = await this.send<{ items: Raw[] | null; metadata: typeof metadata }>(
+        'GET',
+        `${path}?${search.toString()}`,
+      );
+      items.push(...(page.items ?? []).map(convert));
+      metadata = page.metadata;
+    } while (metadata.continue);
+    return { items, version: metadata.resourceVersion ?? '' };
+  }
+
+  /** Resolves once the watch is open. It ends by itself after a while, so that a dead connection cannot hide. */
+  async watch<T>(path: string, version: string, stop: AbortSignal): Promise<AsyncIterable<WatchEvent<T>>> {
+    const query = `watch=true&allowWatchBookmarks=true&timeoutSeconds=${WATCH_SECONDS}&resourceVersion=${version}`;
+    const response = await this.open('GET', `${path}?${query}`, undefined, stop, (WATCH_SECONDS + 15) * 1000);
+    return events<T>(response);
+  }
+
+  close(): void {
+    this.credentials.close();
+  }
+
+  private async open(method: Method, path: string, body: object | undefined, signal: AbortSignal, idleMs?: number) {
+    const access = await this.credentials.get();
+    const payload = body ? JSON.stringify(body) : '';
+    const headers = {
+      ...(access.options.headers as Record<string, string> | undefined),
+      accept: 'application/json',
+      'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+      'content-length': Buffer.byteLength(payload),
+      'user-agent': 'noderoll',
+    };
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      const request = https.request(access.server + path, { ...access.options, method, headers, signal }, resolve);
+      request.on('error', (cause) => reject(new Error(`Kubernetes cannot be reached: ${cause.message}`, { cause })));
+      if (idleMs) request.setTimeout(idleMs, () => request.destroy(new Error('the watch fell silent')));
+      request.end(payload);
+    });
+    const code = response.statusCode ?? 0;
+    if (code < 300) return response;
+    const status = parseStatus(await text(response));
+    if (code === 401) await this.credentials.reject(access);
+    if (code === 403 && /cannot \w+ resource/.test(status.message ?? '')) {
+      throw new Refusal(`The worker lacks a Kubernetes permission; add it to its role. ${status.message ?? ''}`);
+    }
+    throw new KubernetesError(code, status);
+  }
+}
+
+async function* events<T>(response: IncomingMessage): AsyncGenerator<WatchEvent<T>> {
+  try {
+    for await (const line of createInterface({ input: response, crlfDelay: Infinity })) {
+      const event = JSON.parse(line) as WatchEvent<T> | { type: 'ERROR'; object: V1Status };
+      if (event.type === 'ERROR') throw new KubernetesError(event.object.code ?? 500, event.object);
+      yield event;
+    }
+  } finally {
+    response.destroy();
+  }
+}
+
+function parseStatus(body: string): V1Status {
+  try {
+    return { ...(JSON.parse(body) as V1Status) };
+  } catch {
+    return { message: truncate(body.trim(), 200) };
+  }
+}

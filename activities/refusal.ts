@@ -1,0 +1,4 @@
+/** An error that no retry can mend. Its message names the cause and the mend. */
+export class Refusal extends Error {
+  override name = 'Refusal';
+}

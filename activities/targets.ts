@@ -1,0 +1,53 @@
+import type { Registration } from '../model/aws';
+import { some } from '../model/text';
+import type { Found } from './aws/balancers';
+import type { Task } from './task';
+import { inParallel, unlessAborted } from './time';
+
+/** The instance's places in load balancers, less those that Auto Scaling has to be left to manage. */
+export async function findTargets(task: Task, instanceId: string): Promise<Found[]> {
+  const { fleet, balancers, settings } = task;
+  const vpcId = (await fleet.machine(instanceId))?.vpcId;
+  const found = await unlessAborted(balancers.find(instanceId, vpcId, settings.deregisterTargetTypes), task.signal);
+  const member = found.length > 0 ? await fleet.member(instanceId) : undefined;
+  const group = member && (await fleet.findGroup(member.group));
+  // Such a group would take a deregistered instance for a sick one, and replace it undrained.
+  if (!group?.usesBalancerHealth) return found;
+  return found.filter(({ place }) =>
+    place.type === 'target-group'
+      ? !group.targetGroups.includes(place.arn)
+      : !group.classicBalancers.includes(place.name),
+  );
+}
+
+/** Deregisters the instance and waits until its connections have drained. */
+export async function deregisterTargets(task: Task, instanceId: string, found: Found[]): Promise<void> {
+  const { balancers, settings } = task;
+  let serving = found.filter(({ draining }) => !draining).map(({ place }) => place);
+  let awaited = found.map(({ place }) => place);
+  let deregisteredAt = 0;
+  while (awaited.length > 0) {
+    // A controller that has not seen the exclusion label yet may register the instance again.
+    if (serving.length > 0 && Date.now() > deregisteredAt + settings.settleMs) {
+      task.signal.throwIfAborted();
+      await inParallel(serving, 20, (place) => balancers.deregister(instanceId, place));
+      deregisteredAt = Date.now();
+    } else {
+      await task.nextPoll();
+    }
+    const states = await Promise.all(awaited.map((place) => balancers.stateOf(instanceId, place)));
+    serving = awaited.filter((_, at) => states[at] === 'serving');
+    awaited = awaited.filter((_, at) => states[at] !== 'drained');
+    const waitingFor = [`connections to drain from ${some(awaited.map(titleOf))}`];
+    if (awaited.length > 0) task.report({ step: 'Deregistering', waitingFor, blocked: false });
+  }
+}
+
+export async function registerTargets(task: Task, instanceId: string, places: Registration[]): Promise<void> {
+  await inParallel(places, 20, (place) => task.balancers.register(instanceId, place));
+}
+
+function titleOf(place: Registration): string {
+  if (place.type === 'classic-elb') return `load balancer ${place.name}`;
+  return `target group ${place.arn.split('/')[1] ?? place.arn}:${place.port ?? ''}`;
+}

@@ -1,0 +1,87 @@
+// Auto Scaling and EC2 objects, cut down to what decisions need. Times are epoch milliseconds.
+
+export interface LaunchSource {
+  /** A launch configuration's name, or a launch template's id. */
+  id: string;
+  /** A template's version. On a group it may be `$Latest` or `$Default`. */
+  version?: string;
+}
+
+export interface Member {
+  instanceId: string;
+  group: string;
+  zone: string;
+  /** AWS keeps adding states, so this is open. */
+  state: string;
+  source?: LaunchSource;
+}
+
+export interface Group {
+  name: string;
+  min: number;
+  max: number;
+  desired: number;
+  zones: string[];
+  members: Member[];
+  suspended: string[];
+  tags: Record<string, string>;
+  hasWarmPool: boolean;
+  /** The group replaces an instance that its own load balancers call unhealthy. */
+  usesBalancerHealth: boolean;
+  targetGroups: string[];
+  classicBalancers: string[];
+}
+
+export interface Machine {
+  instanceId: string;
+  state: string;
+  launchedAt: number;
+  vpcId?: string;
+  address?: string;
+  tags: Record<string, string>;
+}
+
+export interface ScalingActivity {
+  startedAt: number;
+  failed: boolean;
+  description: string;
+  cause: string;
+  message?: string;
+}
+
+/** A place of an instance in a load balancer. */
+export type Registration = { type: 'target-group'; arn: string; port?: number } | { type: 'classic-elb'; name: string };
+
+/** It counts toward desired capacity. */
+export const isLive = ({ state }: Member) => state === 'InService' || state.startsWith('Pending');
+
+/** AWS has begun to take it out of service, and nothing will bring it back. */
+export const isLeaving = ({ state }: Member) => state.startsWith('Terminat') || state.startsWith('Warmed:');
+
+/** It has left its group for good, or for the warm pool, or is parked after an abandoned hook. */
+export function hasLeft(member: Member | undefined, machine: Machine | undefined): boolean {
+  if (machine?.state === 'terminated' || machine?.state === 'stopped') return true;
+  if (!member) return machine === undefined;
+  return /^(Terminated|Warmed:(Stopped|Running|Hibernated)|.*:Retained)$/.test(member.state);
+}
+
+export function isClusterTagged(tags: Record<string, string>, cluster: string): boolean {
+  return (
+    `kubernetes.io/cluster/${cluster}` in tags ||
+    tags.KubernetesCluster === cluster ||
+    tags['eks:cluster-name'] === cluster
+  );
+}
+
+/** Whether a scaling activity shows this instance being taken out with a decrement. */
+export function shrankBy(activity: ScalingActivity, instanceId: string): boolean {
+  return (
+    activity.cause.includes(`instance ${instanceId} was taken out of service`) &&
+    /shrinking the capacity/.test(activity.cause)
+  );
+}
+
+/** Whether a scaling activity shows desired capacity being set from one number to another. */
+export function changedDesired(activity: ScalingActivity, from: number, to: number): boolean {
+  return new RegExp(`changing the desired capacity from ${from} to ${to}\\b`).test(activity.cause);
+}

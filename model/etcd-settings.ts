@@ -1,0 +1,3 @@
+export interface EtcdSettings {}
+
+export const DEFAULT_ETCD_SETTINGS: EtcdSettings = {};

@@ -1,0 +1,46 @@
+import { parseDuration } from './duration';
+import { type Intervention, isoTime } from './status';
+import { truncate } from './text';
+
+// Signals can be typed by hand in the Temporal UI, and cannot be refused. So their arguments are read with care: an
+// exception in a handler would stall the workflow.
+
+const MOST_KEPT = 100;
+
+export function fieldOf(argument: unknown, name: string): unknown {
+  return typeof argument === 'object' && argument !== null ? (argument as Record<string, unknown>)[name] : undefined;
+}
+
+export function textOf(argument: unknown, name: string): string | undefined {
+  const value = fieldOf(argument, name);
+  return typeof value === 'string' ? truncate(value, 300) : undefined;
+}
+
+/** A Go duration above zero, in milliseconds. */
+export function durationOf(argument: unknown, name: string): number | undefined {
+  const ms = parseDuration(textOf(argument, name) ?? '');
+  return ms !== undefined && ms > 0 ? ms : undefined;
+}
+
+export function logIntervention(
+  log: Intervention[],
+  action: Intervention['action'],
+  argument: unknown,
+  detail?: string,
+): Intervention {
+  const entry = {
+    at: isoTime(Date.now()),
+    action,
+    by: textOf(argument, 'by'),
+    reason: textOf(argument, 'reason'),
+    detail,
+  };
+  log.push(entry);
+  log.splice(0, log.length - MOST_KEPT);
+  return entry;
+}
+
+/** `Aborted by ana@laptop: wrong image`. */
+export function attributed(verb: string, { by, reason }: Partial<Intervention> = {}): string {
+  return `${verb}${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : ''}`;
+}

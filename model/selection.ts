@@ -1,0 +1,108 @@
+import { type Group, isLive } from './aws';
+import type { Node } from './cluster';
+import { groupBy } from './lists';
+import { isAllowed, isOurs } from './ownership';
+import type { Finding } from './plan';
+import { type CycleRequest, MAX_TARGETS } from './request';
+import { selects } from './selector';
+import type { Settings } from './settings';
+import { count, some } from './text';
+
+/** A node that a cycle is to replace. */
+export interface Selected {
+  instanceId: string;
+  name: string;
+  group: string;
+  zone: string;
+  /** NotReady when it was selected. */
+  unhealthy?: boolean;
+}
+
+export interface Selection {
+  /** In the order in which they go. */
+  targets: Selected[];
+  /** Reasons not to start at all. */
+  refusals: string[];
+  findings: Finding[];
+  /** Live instances of the groups that are not Nodes. */
+  strangers: string[];
+}
+
+/** The nodes that a request's selector and names allow, whatever their group. */
+export function nodesAskedFor({ selector, nodeNames }: CycleRequest, nodes: Node[]): Node[] {
+  const names = nodeNames && new Set(nodeNames);
+  return nodes.filter((node) => (!selector || selects(selector, node.labels)) && (!names || names.has(node.name)));
+}
+
+export function selectTargets(request: CycleRequest, groups: Group[], nodes: Node[], settings: Settings): Selection {
+  const members = new Map(
+    groups.flatMap((group) => group.members.map((member) => [member.instanceId, member] as const)),
+  );
+  const joined = new Set(nodes.map(({ instanceId }) => instanceId));
+  const asked = nodesAskedFor(request, nodes);
+  const candidates = asked.flatMap((node) => {
+    const member = members.get(node.instanceId ?? '');
+    return member && isLive(member) ? [{ node, member }] : [];
+  });
+  const selection: Selection = {
+    targets: inOrder(candidates, request).map(({ node, member: { instanceId, group, zone } }) => ({
+      ...{ instanceId, name: node.name, group, zone },
+      unhealthy: node.ready ? undefined : true,
+    })),
+    refusals: groups.flatMap((group) => refusalOf(group, joined, settings) ?? []),
+    findings: [],
+    strangers: [...members.values()].filter((m) => isLive(m) && !joined.has(m.instanceId)).map((m) => m.instanceId),
+  };
+  const warn = (kind: string, message: string) => selection.findings.push({ severity: 'warning', kind, message });
+
+  const chosen = new Set(selection.targets.map(({ name }) => name));
+  const missing = request.nodeNames?.filter((name) => !chosen.has(name)) ?? [];
+  const where = groups.length > 0 ? some(groups.map(({ name }) => name)) : 'any Auto Scaling group';
+  if (missing.length > 0) {
+    const problem = `${some(missing)}: no such node in service in ${where}${request.selector ? ' matches the selector' : ''}`;
+    if (request.skipMissingNamedNodes) warn('missing-node', `${problem}; skipped`);
+    else selection.refusals.push(`${problem}. Correct the name, or set skipMissingNamedNodes.`);
+  } else if (chosen.size === 0 && selection.strangers.length === 0) {
+    selection.refusals.push(`No node is selected in ${where}. Check the group and the selector.`);
+  }
+  const outside = asked.filter(({ name }) => !chosen.has(name)).map(({ name }) => name);
+  if (request.groups.length === 0 && !request.nodeNames && outside.length > 0) {
+    warn('outside-groups', `${some(outside)}: selected, but not in service in any Auto Scaling group; left alone`);
+  }
+  if (chosen.size > MAX_TARGETS) {
+    selection.refusals.push(
+      `${count(chosen.size, 'node')} are selected, and a cycle takes ${MAX_TARGETS}. Split the request.`,
+    );
+  }
+  for (const { name } of groups.filter(({ suspended }) => suspended.includes('Launch'))) {
+    const message = `Launch is suspended on ${name}, so no replacement can come. Resume it: aws autoscaling resume-processes`;
+    selection.findings.push({ severity: 'blocker', kind: 'launch-suspended', message });
+  }
+  return selection;
+}
+
+function refusalOf(group: Group, joined: Set<string | undefined>, settings: Settings): string | undefined {
+  if (!isAllowed(group.name, settings))
+    return `The worker is limited to ${some(settings.groups)}; ${group.name} is not among them.`;
+  if (isOurs(group, settings) || group.members.some(({ instanceId }) => joined.has(instanceId))) return undefined;
+  return `${group.name} has no Node of cluster ${settings.cluster}, nor its tag. Check the name and the worker's kubeconfig.`;
+}
+
+/** Unhealthy first; then oldest first, taking turns among the zones or finishing each before the next. */
+function inOrder<T extends { node: Node; member: { zone: string } }>(candidates: T[], { order }: CycleRequest): T[] {
+  const byAge = [...candidates].sort(
+    (a, b) => a.node.createdAt - b.node.createdAt || a.node.name.localeCompare(b.node.name),
+  );
+  const zones = [
+    ...groupBy(
+      byAge.filter(({ node }) => node.ready),
+      ({ member }) => member.zone,
+    ).values(),
+  ];
+  const turns = Math.max(0, ...zones.map((zone) => zone.length));
+  const healthy =
+    order === 'ZoneByZone'
+      ? zones.flat()
+      : Array.from({ length: turns }, (_, turn) => zones.flatMap((zone) => zone[turn] ?? [])).flat();
+  return [...byAge.filter(({ node }) => !node.ready), ...healthy];
+}

@@ -1,0 +1,61 @@
+import { HOUR, MINUTE, SECOND } from './duration';
+import { DEFAULT_ETCD_SETTINGS, type EtcdSettings } from './etcd-settings';
+
+export type HookResult = 'CONTINUE' | 'ABANDON';
+export type BalancerType = 'target-group' | 'classic-elb';
+
+/** The worker's settings that steer workflows and activities. A workflow reads them once, into its history. */
+export interface Settings extends EtcdSettings {
+  cluster: string;
+  /** When not empty, no other group is touched. These count as ours even without the cluster's tag. */
+  groups: string[];
+  /** How often AWS and HTTP checks are asked while something is awaited. */
+  pollIntervalMs: number;
+  /** How long AWS' reads get to catch up with a write whose outcome is in doubt. */
+  settleMs: number;
+  /** How long a group gets to start a launch, before healing concludes that it will not. */
+  launchWaitMs: number;
+  /** How long a pod is awaited past its own grace period. */
+  stuckPodMs: number;
+  /** How long pods are awaited on a node whose kubelet does not answer. */
+  unreachableMs: number;
+  volumeWaitMs: number;
+  /** How long after its launch a terminating instance may yet register as a Node. */
+  registrationWaitMs: number;
+  /** How long a released instance may take to leave, other software's hooks included. */
+  leaveTimeoutMs: number;
+  /** How often cycles and the coordinator check that the workflows they wait for are alive. */
+  livenessIntervalMs: number;
+  /** False where the worker may not register them: setting an unregistered one would stall the workflow. */
+  searchAttributes: boolean;
+  /** A workflow continues as new at this many events. */
+  historyLimit: number;
+  /** How many hooks may drain at once, across all workers. */
+  maxDrainConcurrency: number;
+  /** Whether pods are deleted, past their budgets, when AWS' deadline is about to kill them. */
+  deleteBeforeDeadline: boolean;
+  failedDrainResult: HookResult;
+  deregister: 'alongside' | 'before' | 'off';
+  deregisterTargetTypes: BalancerType[];
+}
+
+export const DEFAULT_SETTINGS: Omit<Settings, 'cluster'> = {
+  ...DEFAULT_ETCD_SETTINGS,
+  groups: [],
+  pollIntervalMs: 2 * SECOND,
+  settleMs: 5 * SECOND,
+  launchWaitMs: 2 * MINUTE,
+  stuckPodMs: MINUTE,
+  unreachableMs: 30 * SECOND,
+  volumeWaitMs: 5 * MINUTE,
+  registrationWaitMs: 3 * MINUTE,
+  leaveTimeoutMs: 2 * HOUR,
+  livenessIntervalMs: MINUTE,
+  searchAttributes: true,
+  historyLimit: 4000,
+  maxDrainConcurrency: 32,
+  deleteBeforeDeadline: true,
+  failedDrainResult: 'ABANDON',
+  deregister: 'alongside',
+  deregisterTargetTypes: ['target-group', 'classic-elb'],
+};

@@ -1,0 +1,54 @@
+import { createHash } from 'node:crypto';
+import type { InjectedSinks } from '@temporalio/worker';
+import type { Cluster } from '../activities/kubernetes/cluster';
+import { failedWith } from '../activities/kubernetes/transport';
+import type { EventSinks, NodeEvent } from '../model/events';
+import { reasonOf, truncate } from '../model/text';
+import type { Logger } from './log';
+
+/** Logs what workflows announce, and puts it on the Node. Sinks are not called on replay, and nothing waits for them. */
+export function createSinks(cluster: Cluster, log: Logger): InjectedSinks<EventSinks> {
+  return {
+    events: {
+      record: {
+        fn: ({ workflowId, runId }, event) => {
+          const fields = {
+            workflow: workflowId,
+            node: event.node?.name,
+            instance: event.instanceId,
+            reason: event.reason,
+          };
+          log[event.reason.endsWith('Failed') ? 'warn' : 'info'](fields, event.message);
+          publish(cluster, runId, event).catch((error: unknown) => {
+            log.warn({ ...fields, error: reasonOf(error) }, 'A Kubernetes event could not be recorded');
+          });
+        },
+      },
+    },
+  };
+}
+
+async function publish(
+  cluster: Cluster,
+  runId: string,
+  { reason, message, instanceId, node }: NodeEvent,
+): Promise<void> {
+  const subject = node?.uid === undefined ? ((await cluster.nodes.view()).at(instanceId)[0] ?? node) : node;
+  if (!subject) return;
+  // A workflow task that is retried announces the same things again. The same name makes them one event.
+  const digest = createHash('sha256').update([runId, reason, message].join()).digest('hex').slice(0, 16);
+  const now = new Date().toISOString();
+  try {
+    await cluster.api.send('POST', '/api/v1/namespaces/default/events', {
+      metadata: { name: `${subject.name.slice(0, 200).replace(/[.-]+$/, '')}.${digest}` },
+      involvedObject: { apiVersion: 'v1', kind: 'Node', name: subject.name, uid: subject.uid },
+      reason,
+      message: truncate(message, 1000),
+      type: reason.endsWith('Failed') ? 'Warning' : 'Normal',
+      source: { component: 'noderoll' },
+      ...{ firstTimestamp: now, lastTimestamp: now, count: 1 },
+    });
+  } catch (error) {
+    if (!failedWith(error, 409)) throw error;
+  }
+}

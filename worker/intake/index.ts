@@ -1,0 +1,3 @@
+import type { ServiceContext } from '../service';
+
+export async function runIntake(_context: ServiceContext): Promise<void> {}

@@ -1,0 +1,108 @@
+import { workflowInfo } from '@temporalio/workflow';
+import { readClock, setPaused } from '../../model/clock';
+import { windowOf } from '../../model/estimate';
+import type { CycleRequest } from '../../model/request';
+import type { Settings } from '../../model/settings';
+import type { CycleState, Ending, GroupState, Retiring, Target } from './state';
+
+const MOST_NOTES = 100;
+
+export type InFlight = Target & { state: Retiring };
+
+/** A cycle's state, and the questions that its steps ask of it. */
+export class Cycle {
+  readonly id = workflowInfo().workflowId;
+  /** Something has happened that the main loop has to act on. */
+  stirred = false;
+  /** Counts every change, for the display. */
+  revision = 0;
+  /** What the activity under way waits for, if it has said. */
+  waitingFor: string[] = [];
+  /** A `set` that came before the manifest was read. */
+  readonly early: (() => void)[] = [];
+
+  constructor(
+    readonly state: CycleState,
+    readonly settings: Settings,
+  ) {}
+
+  static begin(settings: Settings): Cycle {
+    const lists = { groupNames: [], groups: [], targets: [], slots: [], notes: [], interventions: [] };
+    return new Cycle({ ...lists, startedAt: Date.now(), clock: { pausedMs: 0 }, serial: 0 }, settings);
+  }
+
+  get request(): CycleRequest {
+    if (!this.state.request) throw new Error('The request has not been read yet');
+    return this.state.request;
+  }
+
+  get now(): number {
+    return readClock(this.state.clock, Date.now());
+  }
+
+  get paused(): boolean {
+    return this.state.clock.pausedAt !== undefined;
+  }
+
+  /** It may begin something new. */
+  get advancing(): boolean {
+    return !this.paused && !this.state.ending;
+  }
+
+  /** The nodes that it set out to replace. */
+  get selected(): Target[] {
+    return this.state.targets.filter(({ extra }) => !extra);
+  }
+
+  get waiting(): Target[] {
+    return this.state.targets.filter(({ state }) => state.is === 'waiting');
+  }
+
+  get inFlight(): InFlight[] {
+    return this.state.targets.filter((target): target is InFlight => target.state.is === 'retiring');
+  }
+
+  get window(): { width: number; surge: number } {
+    return windowOf(this.request, this.selected.length);
+  }
+
+  /** How many more nodes may be begun before the canary has to prove itself. */
+  get allowance(): number {
+    const { canary } = this.state;
+    if (!canary) return Infinity;
+    const begun = this.selected.filter(({ state }) => state.is === 'retiring' || state.is === 'done').length;
+    return canary.is === 'flying' ? Math.max(0, (this.request.canary?.nodes ?? 0) - begun) : 0;
+  }
+
+  groupOf({ group }: { group: string }): GroupState {
+    const found = this.state.groups.find(({ ledger }) => ledger.group === group);
+    if (!found) throw new Error(`${group} is not one of the cycle's groups`);
+    return found;
+  }
+
+  find(node: string | undefined): Target | undefined {
+    return this.state.targets.findLast(({ name, instanceId }) => name === node || instanceId === node);
+  }
+
+  setPaused(paused: boolean): void {
+    // Healing cannot be paused.
+    this.state.clock = setPaused(this.state.clock, paused && !this.state.ending, Date.now());
+    this.stir();
+  }
+
+  /** The first reason to end stands. */
+  end(phase: Ending['phase'], message: string): void {
+    this.state.ending ??= { phase, message };
+    this.setPaused(false);
+  }
+
+  note(...texts: string[]): void {
+    const { notes } = this.state;
+    for (const text of texts) if (!notes.includes(text) && notes.length < MOST_NOTES) notes.push(text);
+  }
+
+  stir(): void {
+    this.stirred = true;
+    this.revision += 1;
+  }
+}

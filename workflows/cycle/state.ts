@@ -1,0 +1,87 @@
+import type { GroupChanges } from '../../activities/resize';
+import type { Clock } from '../../model/clock';
+import type { Ledger } from '../../model/ledger';
+import type { Amendment } from '../../model/messages';
+import type { NodeReport, Workload } from '../../model/reports';
+import type { CycleRequest } from '../../model/request';
+import type { Selected } from '../../model/selection';
+import type { Intervention } from '../../model/status';
+
+// All of this is carried across continue-as-new, so it is plain JSON. Unless it says otherwise, a `since` is a reading
+// of the cycle's clock, which stands still during a pause.
+
+export interface CycleState {
+  startedAt: number;
+  clock: Clock;
+  /** Unset until the manifest has been read. `set` changes its concurrency and its node timeout. */
+  request?: CycleRequest;
+  groupNames: string[];
+  groups: GroupState[];
+  targets: Target[];
+  slots: SlotState[];
+  /** When the window first opened. Unset while the cycle is being prepared. */
+  openedAt?: number;
+  canary?: { is: 'flying' } | { is: 'soaking'; since: number } | { is: 'awaiting-approval' };
+  /** Set once the cycle has stopped replacing nodes, for whatever reason. */
+  ending?: Ending;
+  /** Numbers the releases and resizes. */
+  serial: number;
+  notes: string[];
+  interventions: Intervention[];
+}
+
+export interface Ending {
+  phase: 'Successful' | 'Failed' | 'Aborted';
+  message: string;
+  invalid?: boolean;
+}
+
+export interface GroupState {
+  ledger: Ledger;
+  lastingTaints: string[];
+  imbalance: number;
+  changes: Omit<GroupChanges, 'surplus'>;
+  /** The surplus that the group's tag shows. */
+  recorded: number;
+  /** Spares that are shielded from scale-down. */
+  shielded: string[];
+  /** Since when a launch has been awaited, with none arriving. */
+  launchAwaitedSince?: number;
+  /** For each spare that does not count yet: since when, and since when it has been failing a health check. */
+  unready: Record<string, { since: number; checkingSince?: number }>;
+}
+
+export interface Target extends Selected {
+  state: TargetState;
+  /** It is outside its group, by our doing. */
+  detached?: boolean;
+  /** It is not an old node, but an extra instance that is being given back. */
+  extra?: boolean;
+}
+
+export type TargetState = { is: 'waiting' } | Retiring | { is: 'done' } | { is: 'skipped' | 'failed'; why: string };
+
+export interface Retiring {
+  is: 'retiring';
+  replacement?: string;
+  /** What its retirement has been told; unset until the cause has joined. */
+  told?: Omit<Amendment, 'cause'>;
+  /** Set by `skip`: why. */
+  skipped?: string;
+  /** Set by `force`. */
+  deadline?: number;
+  report?: Omit<NodeReport, 'workloads'>;
+  /** The latest leave to terminate. */
+  released?: { serial: number; shrink: boolean };
+  /** Its termination is in the ledger. */
+  booked?: boolean;
+}
+
+export interface SlotState {
+  instanceId: string;
+  nodeName: string;
+  workloads: Workload[];
+  /** Set when only the workloads are left to wait for. */
+  since?: number;
+  waitingFor?: string[];
+}

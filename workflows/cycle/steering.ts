@@ -1,0 +1,59 @@
+import { condition } from '@temporalio/workflow';
+import { retirementId } from '../../model/ids';
+import { amend, type Amendment } from '../../model/messages';
+import { setFacets, showDetails } from '../display';
+import { tell } from '../flow';
+import type { Cycle, InFlight } from './cycle';
+import { statusOf } from './status';
+
+/**
+ * Passes pauses, aborts, skips and deadlines on to the retirements, and keeps the Temporal UI current. It runs beside
+ * the main loop, so that a pause takes hold even while that is waiting for AWS.
+ */
+export class Steering {
+  private seen = -1;
+  private busy = false;
+
+  constructor(private readonly cycle: Cycle) {}
+
+  get idle(): boolean {
+    return !this.busy && this.seen === this.cycle.revision;
+  }
+
+  async keepSteering(): Promise<never> {
+    const { cycle } = this;
+    for (;;) {
+      await condition(() => this.seen !== cycle.revision);
+      this.seen = cycle.revision;
+      this.busy = true;
+      show(cycle);
+      await Promise.all(cycle.inFlight.map((target) => this.steer(target)));
+      this.busy = false;
+    }
+  }
+
+  private async steer(target: InFlight): Promise<void> {
+    const { cycle } = this;
+    const { told, report } = target.state;
+    const wanted = wishesFor(cycle, target);
+    if (!told || report?.sizeEffect || report?.end || JSON.stringify(told) === JSON.stringify(wanted)) return;
+    target.state.told = wanted;
+    await tell(retirementId(cycle.settings.cluster, target.instanceId), amend, { ...wanted, cause: cycle.id });
+  }
+}
+
+export function wishesFor(cycle: Cycle, { state, extra }: InFlight): Omit<Amendment, 'cause'> {
+  return {
+    paused: cycle.paused,
+    timeoutMs: cycle.request.timeouts.nodeMs,
+    deadline: state.deadline,
+    withdrawn: state.skipped !== undefined || (cycle.state.ending !== undefined && !extra),
+  };
+}
+
+export function show(cycle: Cycle, ended = false) {
+  const status = statusOf(cycle, ended);
+  showDetails(status);
+  setFacets(cycle.settings, { phase: status.phase, groups: status.groups });
+  return status;
+}

@@ -1,0 +1,75 @@
+import {
+  CancellationScope,
+  condition,
+  getExternalWorkflowHandle,
+  isCancellation,
+  type SignalDefinition,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { Settings } from '../model/settings';
+
+/** Waits for `test`, but not past `time`. Returns whether it holds. */
+export async function conditionBy(test: () => boolean, time: number | undefined): Promise<boolean> {
+  if (test()) return true;
+  if (time === undefined) await condition(test);
+  else if (time > Date.now()) await condition(test, time - Date.now());
+  return test();
+}
+
+/**
+ * Runs `work` until it ends, `when` holds or the time `at` comes. In the last two cases it cancels the work and waits
+ * for it to stop. Returns the work's value only if it ran to its end.
+ */
+export async function interruptible<T>(
+  work: () => Promise<T>,
+  { when = () => false, at }: { when?: () => boolean; at?: number },
+): Promise<{ value: T } | undefined> {
+  const scope = new CancellationScope();
+  let settled = false;
+  const outcome = scope
+    .run(work)
+    .then(
+      (value) => ({ value }),
+      (error: unknown) => ({ error }),
+    )
+    .finally(() => (settled = true));
+  try {
+    await conditionBy(() => settled || when(), at);
+  } finally {
+    // Also when the caller itself is cancelled: nothing may be left running behind its back.
+    scope.cancel();
+    await outcome;
+  }
+  const result = await outcome;
+  if ('value' in result) return result;
+  if (isCancellation(result.error) && !CancellationScope.current().consideredCancelled) return undefined;
+  throw result.error;
+}
+
+/** Like `Promise.all`, but one failure does not leave the others running unwatched. */
+export async function together(...work: Promise<unknown>[]): Promise<void> {
+  const failures = (await Promise.allSettled(work)).filter((result) => result.status === 'rejected');
+  const failure = failures.find(({ reason }) => isCancellation(reason)) ?? failures[0];
+  if (failure) throw failure.reason;
+}
+
+/** Runs a workflow's body out of reach of Temporal's cancellation. The body says what is to happen instead. */
+export function uncancellable<T>(body: (onCancel: (handler: () => void) => void) => Promise<T>): Promise<T> {
+  const { cancelRequested } = CancellationScope.current();
+  return CancellationScope.nonCancellable(() => body((handler) => void cancelRequested.catch(handler)));
+}
+
+/** Signals another workflow. Returns false if it is not running. */
+export async function tell<Args extends unknown[]>(id: string, signal: SignalDefinition<Args>, ...args: Args) {
+  try {
+    await CancellationScope.nonCancellable(() => getExternalWorkflowHandle(id).signal(signal, ...args));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export function historyIsLong({ historyLimit }: Settings): boolean {
+  const { continueAsNewSuggested, historyLength } = workflowInfo();
+  return continueAsNewSuggested || historyLength >= historyLimit;
+}

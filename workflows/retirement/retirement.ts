@@ -1,0 +1,171 @@
+import { proxySinks, workflowInfo } from '@temporalio/workflow';
+import type { Isolated } from '../../activities/isolate';
+import type { Registration } from '../../model/aws';
+import {
+  type Cause,
+  goalOf,
+  type HeldCause,
+  type HookCause,
+  isPaused,
+  isVoluntary,
+  mergeCause,
+  type Orders,
+  ordersFrom,
+  timeoutOf,
+} from '../../model/causes';
+import { formatDuration } from '../../model/duration';
+import type { EventSinks, NodeEvent } from '../../model/events';
+import { earliest } from '../../model/lists';
+import type { Release } from '../../model/messages';
+import type { InstanceRef, NodeEnd, Progress, SizeEffect } from '../../model/reports';
+import type { HookResult, Settings } from '../../model/settings';
+import type { Intervention, Step } from '../../model/status';
+
+const { events } = proxySinks<EventSinks>();
+
+/** A cause that has ended, and how. */
+export interface Farewell {
+  cause: Cause;
+  outcome: NodeEnd['outcome'];
+  message: string;
+}
+
+/** The state of one run of `retireNode`. */
+export class Retirement {
+  causes: HeldCause[] = [];
+  readonly farewells: Farewell[] = [];
+  readonly notes: string[] = [];
+  readonly interventions: Intervention[] = [];
+
+  /** What the node held when it was first cordoned. */
+  stock?: Isolated;
+  /** Whether there may be something to undo. True at first, for an earlier run may have been terminated outright. */
+  marked = true;
+  keepCordon = false;
+  deregistered: Registration[] = [];
+  /** What a restore cannot take back, and so has to mention. */
+  readonly irreversible = new Set<string>();
+  readonly triggered = new Set<string>();
+  readonly checked = new Set<string>();
+  /** Set once the instance is on its way out. From then on nothing pauses, aborts or times out. */
+  taken?: { at: number; sizeEffect: SizeEffect; result: HookResult };
+  /** A call to terminate is under way, and cannot be called back. */
+  terminating = false;
+  /** Amendments that came during that call. */
+  readonly deferred: (() => void)[] = [];
+  readonly completedHooks = new Set<string>();
+  /** Set when AWS' deadline came before the node was empty. */
+  failure?: string;
+  /** The cycle's leave to terminate, and the serial of the last one that was answered. */
+  leave?: Release;
+  answered = 0;
+  /** Every activity has stopped, because every cause is paused. */
+  holding = false;
+
+  step: Step = 'Cordoning';
+  since = Date.now();
+  /** What each running activity waits for, by its type. */
+  readonly waits = new Map<string, Progress & { step?: Step }>();
+  epoch = '';
+  private epochs = 0;
+
+  constructor(
+    readonly instance: InstanceRef,
+    readonly settings: Settings,
+  ) {}
+
+  get name(): string {
+    return this.instance.nodeName ?? this.instance.instanceId;
+  }
+
+  get orders(): Orders | undefined {
+    return ordersFrom(this.causes);
+  }
+
+  get active(): HeldCause[] {
+    return this.causes.filter((held) => !isPaused(held));
+  }
+
+  get pendingHooks(): HookCause[] {
+    return this.causes.flatMap(({ cause }) =>
+      cause.kind === 'hook' && !this.completedHooks.has(cause.id) ? cause : [],
+    );
+  }
+
+  get committed(): boolean {
+    return this.taken !== undefined || this.terminating;
+  }
+
+  get timesOutAt(): number | undefined {
+    return this.committed || this.orders?.imposed ? undefined : earliest(this.causes.map(timeoutOf));
+  }
+
+  /** Everything that the steps under way depend on. When it changes, they start over. */
+  get agenda(): string {
+    const ids = this.active.map(({ cause }) =>
+      cause.kind === 'hook' ? `${cause.id} ${cause.hook.token ?? ''}` : cause.id,
+    );
+    return JSON.stringify([this.orders, ids, earliest(this.causes.map(timeoutOf))]);
+  }
+
+  join(cause: Cause): void {
+    const held = this.causes.find((each) => each.cause.id === cause.id);
+    if (cause.kind === 'hook') {
+      // A new token is a new action: the instance went to the warm pool, came back, and is leaving again.
+      const token = held?.cause.kind === 'hook' ? held.cause.hook.token : undefined;
+      if (held && token && cause.hook.token && token !== cause.hook.token) {
+        this.completedHooks.delete(cause.id);
+        this.taken = undefined;
+        held.cause = cause;
+      }
+      if (!held)
+        this.announce('LifecycleHookReceived', `Hook ${cause.hook.name} of ${cause.hook.group} holds the instance`);
+    }
+    if (held) held.cause = mergeCause(held.cause, cause);
+    else this.causes.push({ cause, joinedAt: Date.now(), clock: { pausedMs: 0 } });
+  }
+
+  end(which: (held: HeldCause) => boolean, outcome: Farewell['outcome'], message: string): void {
+    this.farewells.push(...this.causes.filter(which).map(({ cause }) => ({ cause, outcome, message })));
+    this.causes = this.causes.filter((held) => !which(held));
+  }
+
+  /** Ends the causes that wanted no more than this. What they leave behind is a plain cordon. */
+  reach(goal: 'cordon' | 'drain', message: string): void {
+    const satisfied = (held: HeldCause) => !isPaused(held) && goalOf(held.cause) === goal;
+    this.keepCordon ||= this.causes.some(satisfied);
+    this.end(satisfied, 'done', message);
+  }
+
+  /** Ends the voluntary causes whose time is up, saying what they were waiting for. */
+  expire(waitingFor: string[]): void {
+    if (this.timesOutAt === undefined) return;
+    for (const held of this.causes.filter(isVoluntary)) {
+      if (Date.now() < (timeoutOf(held) ?? Infinity)) continue;
+      const why = waitingFor.length > 0 ? waitingFor.join('; ') : this.step;
+      const message = `${this.name} timed out after ${formatDuration(held.cause.timeoutMs)}: ${why}`;
+      this.announce('NodeDrainFailed', message);
+      this.end((each) => each === held, 'failed', message);
+    }
+  }
+
+  enter(step: Step): void {
+    if (step !== this.step) this.since = Date.now();
+    this.step = step;
+    this.waits.clear();
+  }
+
+  nextEpoch(): string {
+    return (this.epoch = `${workflowInfo().runId}/${++this.epochs}`);
+  }
+
+  note(text: string): void {
+    if (!this.notes.includes(text)) this.notes.push(text);
+  }
+
+  announce(reason: NodeEvent['reason'], message: string): void {
+    const { instanceId, nodeName } = this.instance;
+    const node = nodeName === undefined ? undefined : { name: nodeName, uid: this.stock?.node?.uid };
+    events.record({ reason, message, instanceId, node });
+  }
+}

@@ -46,6 +46,7 @@ export function toCycleRequest(input: unknown): CycleRequest {
     drain: drainOf(manifest),
     timeouts: timeoutsOf(settings),
     ...(terminationGracePeriod && { terminationGracePeriodMs: ms(terminationGracePeriod) }),
+    ...(settings.acceptEtcdRisk && { acceptEtcdRisk: true }),
     healthChecks: (spec.healthChecks ?? []).map(healthCheckOf),
     skipInitialHealthChecks: spec.skipInitialHealthChecks ?? false,
     preTerminationChecks: spec.skipPreTerminationChecks ? [] : (spec.preTerminationChecks ?? []).map(triggerOf),

@@ -10,6 +10,7 @@ const schema = fields({
   node: nodeName,
   action: oneOf('drain', 'retire'),
   shrink: flag.optional(),
+  acceptEtcdRisk: flag.optional(),
   timeoutMs: milliseconds,
   terminationGracePeriodMs: milliseconds,
 }).refine(({ action, shrink }) => !shrink || action === 'retire', {

@@ -59,6 +59,8 @@ export interface CycleOptions {
   cyclingTimeout?: Duration;
   /** Default: no deadline. */
   terminationGracePeriod?: Duration;
+  /** Consent to disturb an etcd that would go down, or whose health cannot be read. Default: false. */
+  acceptEtcdRisk?: boolean;
   /** Default: `20m`. */
   scaleUpTimeout?: Duration;
   /** Default: `5m`. */
@@ -98,6 +100,7 @@ const FIELDS: Record<keyof CycleOptions, string> = {
   ignorePodsLabels: `${SETTINGS}.ignorePodsLabels`,
   cyclingTimeout: `${SETTINGS}.cyclingTimeout`,
   terminationGracePeriod: `${SETTINGS}.terminationGracePeriod`,
+  acceptEtcdRisk: `${SETTINGS}.acceptEtcdRisk`,
   scaleUpTimeout: `${SETTINGS}.scaleUpTimeout`,
   equilibriumTimeout: `${SETTINGS}.equilibriumTimeout`,
   workloadTimeout: `${SETTINGS}.workloadTimeout`,

@@ -37,6 +37,9 @@ export const settingsSchema = fields({
     .describe('What a do-not-disrupt annotation does. Default: Await; under atlassian.com/v1, Evict.'),
   evictDaemonSets: flag.optional().describe('Evicts DaemonSet pods too, after the others. Default: false.'),
   terminationGracePeriod: timeout('Pods still there this long after the cordon are deleted, whatever their budgets.'),
+  acceptEtcdRisk: flag
+    .optional()
+    .describe('Consents to disturb an etcd that would go down, or whose health cannot be read. Default: false.'),
   scaleUpTimeout: timeout('For one replacement to become ready. Default: 20m.'),
   equilibriumTimeout: timeout('For every instance to be a Node, before anything is changed. Default: 5m.'),
   workloadTimeout: timeout('For the workloads evicted from a node to be back. Default: 15m.'),

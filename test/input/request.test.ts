@@ -72,6 +72,7 @@ test.each([
     settings({ ignoreNamespaces: ['ops'], ignorePodsLabels: { app: ['a'] } }),
     { drain: { ignoreNamespaces: ['ops'], ignorePodsLabels: { app: ['a'] } } },
   ],
+  [manifest({ cycleSettings: { acceptEtcdRisk: 'yes' } }), { acceptEtcdRisk: true }],
   [manifest({ preTerminationChecks: [trigger], skipPreTerminationChecks: true }), { preTerminationChecks: [] }],
 ])('accepts %j', (input, request) => {
   expect(toCycleRequest(input)).toMatchObject(request);

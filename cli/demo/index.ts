@@ -22,7 +22,7 @@ export function runDemo(io: Io, { keep = false, json = false }: DemoFlags): Prom
     ': real Temporal and a real Kubernetes control plane, with simulated AWS and kubelets.',
   );
   return withSandbox(talk, { nodes: NODES, ...PACE }, async (sandbox, interrupt) => {
-    const noderoll = await Noderoll.connect({ env: sandbox.env, timeoutMs: 15_000 });
+    const noderoll = await Noderoll.connect({ env: sandbox.env, timeoutMs: 8000 });
     const stage = new Stage(sandbox, noderoll, talk, interrupt);
     try {
       const verdict = await perform(stage);

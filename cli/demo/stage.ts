@@ -20,6 +20,7 @@ export class Stage {
   readonly outcomes: Observed[] = [];
   readonly signal: AbortSignal;
   private readonly failure = new AbortController();
+  private board?: Board;
   worker: DemoWorker;
 
   constructor(
@@ -44,6 +45,7 @@ export class Stage {
   async crashWorker(): Promise<void> {
     this.talk.say(['red', `kill -9 ${this.worker.pid}`], ': the only worker dies in the middle of its work');
     await this.worker.kill();
+    this.board?.waitFor('Waiting for a new worker to take over');
     this.signal.throwIfAborted();
     this.worker = this.spawnWorker();
     await this.worker.ready;
@@ -53,6 +55,7 @@ export class Stage {
   /** Shows the work as `noderoll status --follow` would, to its end. */
   async follow(id: string, onStatus?: (status: Observed) => Promise<void>): Promise<void> {
     const board = new Board(this.talk, speller(), { remedies: false });
+    this.board = board;
     const statuses = this.noderoll.follow(id, {
       signal: this.signal,
       onOutage: (error) => board.waitFor(describeOutage(error)),
@@ -64,6 +67,7 @@ export class Stage {
         await onStatus?.(last);
       }
     } finally {
+      this.board = undefined;
       board.close();
     }
     if (last) this.outcomes.push(last);

@@ -44,7 +44,11 @@ export class Journal {
     }
     for (const note of status.notes) tell(note, `Note: ${note}`);
     const timing = hasEnded(status.phase) ? timingOf(status, now) : timeLeft(status, now);
-    tell('headline', headline(status), timing ? ` (${timing})` : '');
+    const state = stateOf(status);
+    const aside = timing ? ` (${timing})` : '';
+    // While nodes and replacements have lines of their own, the message only repeats one of them.
+    const isRoutine = isUnderWay(status) && !status.paused && !['Healing', 'Restoring'].includes(status.phase);
+    tell('headline', isRoutine || status.message === '' ? state : `${state}: ${status.message}`, aside);
     return lines;
   }
 
@@ -79,8 +83,12 @@ export class Journal {
 
 const reasons = ({ waitingFor }: NodeStatus) => (waitingFor.length > 0 ? `: ${waitingFor.join('; ')}` : '');
 
-function headline(status: Status): string {
+function isUnderWay(status: Status): boolean {
+  if (hasEnded(status.phase)) return false;
+  return status.nodes.some(isActive) || (status.kind === 'cycle' && status.replacements.length > 0);
+}
+
+function stateOf(status: Status): string {
   const progress = status.kind === 'cycle' && status.progress.total > 0 ? `, ${progressOf(status)}` : '';
-  const state = `${status.id} ${status.phase}${status.paused ? ', paused' : ''}${progress}`;
-  return status.message === '' ? state : `${state}: ${status.message}`;
+  return `${status.id} ${status.phase}${status.paused ? ', paused' : ''}${progress}`;
 }

@@ -100,7 +100,10 @@ describe('the journal', () => {
     expect(journal.changes(status('Pending'), NOW)).toEqual([
       'cycle/prod/roll WaitingTermination, 3/9 nodes: Draining 1 node',
     ]);
-    expect(journal.changes(status('Draining'), NOW + 1000)).toEqual(['ip-10-0-3-2 Draining']);
+    expect(journal.changes(status('Draining'), NOW + 1000)).toEqual([
+      'ip-10-0-3-2 Draining',
+      'cycle/prod/roll WaitingTermination, 3/9 nodes',
+    ]);
     expect(journal.changes(status('Draining'), NOW + 2000)).toEqual([]);
   });
 

@@ -1,0 +1,60 @@
+import { z } from 'zod';
+
+// What the worker writes on custom resources. The definitions in deploy/crds are generated from these.
+
+const time = z.string().meta({ format: 'date-time' });
+
+const cycleNode = z.object({
+  name: z.string(),
+  providerId: z.string(),
+  nodeGroupName: z.string(),
+});
+
+const condition = z.object({
+  type: z.string(),
+  status: z.enum(['True', 'False']),
+  reason: z.string(),
+  lastTransitionTime: time,
+});
+
+/** The fields that Cyclops' own definition has. It drops any other. */
+export const cyclopsStatusSchema = z.object({
+  phase: z.string().describe("One of Cyclops' phases, or Aborted."),
+  message: z.string().describe('What the cycle waits for, or how it ended.'),
+  numNodesCycled: z.int().optional().describe('How many nodes are done.'),
+  activeChildren: z.int().optional().describe('How many nodes are being retired.'),
+  nodesToTerminate: z.array(cycleNode).optional().describe('The selected nodes; at most the first 500.'),
+  nodesAvailable: z.array(cycleNode).optional().describe('Those not yet begun; at most the first 500.'),
+  currentNodes: z.array(cycleNode).optional().describe('Those being retired; at most the first 500.'),
+});
+
+export const requestStatusSchema = cyclopsStatusSchema.extend({
+  cycle: z.string().optional().describe('The id that noderoll status takes.'),
+  progress: z.string().optional().describe('Nodes done, out of those selected.'),
+  notes: z.array(z.string()).optional().describe('What could not be undone, and anything else worth knowing.'),
+  conditions: z.array(condition).optional().describe('Finished, Successful and Paused, for kubectl wait.'),
+});
+
+export const nodeSpecSchema = z.object({
+  nodeName: z.string(),
+  cycleSettings: z.object({ method: z.string() }),
+});
+
+export const nodeStatusSchema = z.object({
+  phase: z.string().describe("One of Cyclops' phases for a node."),
+  message: z.string().describe('What holds the node up, or why it failed.'),
+  currentNode: cycleNode,
+  startedTimestamp: time.optional(),
+  timeoutTimestamp: time.optional().describe('Unset while the cycle is paused.'),
+});
+
+export const groupStatusSchema = z.object({
+  phase: z.enum(['Valid', 'Parked', 'Invalid']),
+  message: z.string().describe('Why the NodeGroup cannot be cycled, if it cannot.'),
+});
+
+export type CycleNode = z.output<typeof cycleNode>;
+export type RequestStatus = z.output<typeof requestStatusSchema>;
+export type NodeSpec = z.output<typeof nodeSpecSchema>;
+export type NodeState = z.output<typeof nodeStatusSchema>;
+export type GroupStatus = z.output<typeof groupStatusSchema>;

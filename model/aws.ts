@@ -7,6 +7,14 @@ export interface LaunchSource {
   version?: string;
 }
 
+/** Something that a group launches from. */
+export interface GroupSource extends LaunchSource {
+  kind: 'template' | 'configuration';
+  name: string;
+  /** Set for an override of a mixed instances policy that names its type. */
+  instanceType?: string;
+}
+
 export interface Member {
   instanceId: string;
   group: string;
@@ -14,6 +22,7 @@ export interface Member {
   /** AWS keeps adding states, so this is open. */
   state: string;
   source?: LaunchSource;
+  instanceType?: string;
 }
 
 export interface Group {
@@ -23,6 +32,7 @@ export interface Group {
   desired: number;
   zones: string[];
   members: Member[];
+  sources: GroupSource[];
   suspended: string[];
   tags: Record<string, string>;
   hasWarmPool: boolean;
@@ -36,6 +46,7 @@ export interface Machine {
   instanceId: string;
   state: string;
   launchedAt: number;
+  image?: string;
   vpcId?: string;
   address?: string;
   tags: Record<string, string>;

@@ -19,6 +19,16 @@ export interface CycleRequest {
   selector?: LabelSelector;
   nodeNames?: string[];
   skipMissingNamedNodes: boolean;
+  /** Only the nodes that need an update. */
+  onlyStale?: boolean;
+  /** An instance older than this needs an update. */
+  maxNodeAgeMs?: number;
+  /** The name of a cycle that has to end Successful before this one begins. */
+  after?: string;
+  /** When set, no node is started outside these. */
+  maintenanceWindows?: string[];
+  /** No node is started while this many of the whole cluster's are NotReady or leaving. */
+  clusterBudget?: Amount;
   strategy: Strategy;
   /** How many nodes may be out of service at once. */
   concurrency: Amount;

@@ -2,10 +2,12 @@ import {
   type AutoScalingGroup,
   type Instance,
   paginateDescribeAutoScalingGroups,
+  paginateDescribeWarmPool,
   type Filter,
+  type LaunchTemplateSpecification,
 } from '@aws-sdk/client-auto-scaling';
 import { paginateDescribeInstances } from '@aws-sdk/client-ec2';
-import type { Group, Machine, Member, ScalingActivity } from '../../model/aws';
+import type { Group, GroupSource, Machine, Member, ScalingActivity } from '../../model/aws';
 import { Batcher } from '../batcher';
 import { Refusal } from '../refusal';
 import type { AwsClients } from './clients';
@@ -42,6 +44,15 @@ export class Fleet {
     return groups;
   }
 
+  /** A group's own list of members leaves these out. */
+  async warmPool({ name, hasWarmPool }: Group): Promise<Member[]> {
+    if (!hasWarmPool) return [];
+    const members: Member[] = [];
+    const pages = paginateDescribeWarmPool({ client: this.clients.autoScaling }, { AutoScalingGroupName: name });
+    for await (const { Instances = [] } of pages) members.push(...Instances.map((each) => toMember(each, name)));
+    return members;
+  }
+
   /** The instance as its group sees it; `undefined` when it is in none. */
   async member(instanceId: string): Promise<Member | undefined> {
     const members = await this.memberReads.ask('', instanceId, async (InstanceIds) => {
@@ -71,6 +82,7 @@ export class Fleet {
           instanceId: instance.InstanceId ?? '',
           state: instance.State?.Name ?? 'pending',
           launchedAt: instance.LaunchTime?.getTime() ?? 0,
+          image: instance.ImageId,
           vpcId: instance.VpcId,
           address: instance.PrivateIpAddress,
           tags: toTags(instance.Tags),
@@ -114,6 +126,7 @@ function toGroup(group: AutoScalingGroup): Group {
     desired: group.DesiredCapacity ?? 0,
     zones: group.AvailabilityZones ?? [],
     members: (group.Instances ?? []).map((instance) => toMember(instance, group.AutoScalingGroupName)),
+    sources: sourcesOf(group),
     suspended: (group.SuspendedProcesses ?? []).flatMap(({ ProcessName }) => ProcessName ?? []),
     tags: toTags(group.Tags),
     hasWarmPool: group.WarmPoolConfiguration !== undefined,
@@ -121,6 +134,20 @@ function toGroup(group: AutoScalingGroup): Group {
     targetGroups: group.TargetGroupARNs ?? [],
     classicBalancers: group.LoadBalancerNames ?? [],
   };
+}
+
+function sourcesOf({ LaunchConfigurationName, LaunchTemplate, MixedInstancesPolicy }: AutoScalingGroup): GroupSource[] {
+  if (LaunchConfigurationName) {
+    return [{ kind: 'configuration', id: LaunchConfigurationName, name: LaunchConfigurationName }];
+  }
+  const template = (specification: LaunchTemplateSpecification = {}, instanceType?: string): GroupSource[] => {
+    const { LaunchTemplateId: id, LaunchTemplateName: name, Version } = specification;
+    return id ? [{ kind: 'template', id, name: name ?? id, version: Version || '$Default', instanceType }] : [];
+  };
+  const { LaunchTemplateSpecification: base = LaunchTemplate, Overrides = [] } =
+    MixedInstancesPolicy?.LaunchTemplate ?? {};
+  if (Overrides.length === 0) return template(base);
+  return Overrides.flatMap((override) => template(override.LaunchTemplateSpecification ?? base, override.InstanceType));
 }
 
 type RawMember = Omit<Instance, 'LifecycleState'> & { LifecycleState?: string };
@@ -132,6 +159,7 @@ export function toMember(instance: RawMember, group = ''): Member {
     group,
     zone: instance.AvailabilityZone ?? '',
     state: instance.LifecycleState ?? '',
+    instanceType: instance.InstanceType,
     source: id === undefined ? undefined : { id, version: instance.LaunchTemplate?.Version },
   };
 }

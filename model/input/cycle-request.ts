@@ -25,10 +25,10 @@ export function toCycleRequest(input: unknown): CycleRequest {
   const manifest = parseManifest(input);
   const { clusterName, spec } = manifest;
   const settings = spec.cycleSettings ?? {};
-  const { maxSurge, canary, terminationGracePeriod } = settings;
+  const { maxSurge, canary, terminationGracePeriod, maintenanceWindows, clusterBudget } = settings;
   const naming = nameOf(manifest);
   const selector = manifest.kind === 'NodeGroup' ? manifest.spec.nodeSelector : manifest.spec.selector;
-  const nodeNames = manifest.kind === 'NodeGroup' ? undefined : manifest.spec.nodeNames;
+  const { nodeNames, after } = manifest.kind === 'NodeGroup' ? {} : manifest.spec;
   return {
     name: 'name' in naming ? naming.name : naming.generateName.replace(/[-.]+$/, ''),
     ...(clusterName && { clusterName }),
@@ -36,6 +36,11 @@ export function toCycleRequest(input: unknown): CycleRequest {
     ...(selector && { selector }),
     ...(nodeNames && { nodeNames: unique(nodeNames) }),
     skipMissingNamedNodes: spec.validationOptions?.skipMissingNamedNodes ?? false,
+    ...(spec.onlyStale && { onlyStale: true }),
+    ...(spec.maxNodeAge && { maxNodeAgeMs: ms(spec.maxNodeAge) }),
+    ...(after && { after }),
+    ...(maintenanceWindows && { maintenanceWindows }),
+    ...(clusterBudget !== undefined && { clusterBudget }),
     strategy: settings.strategy ?? 'Surge',
     concurrency: concurrencyOf(manifest),
     ...(maxSurge !== undefined && { maxSurge }),

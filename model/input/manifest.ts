@@ -20,7 +20,7 @@ export function checkManifest(input: unknown): Checked<Manifest> {
 
   const { value, findings } = check<Manifest>(SCHEMAS[kind.value], { ...input, status: undefined });
   if (findings) return { findings };
-  const conflicts = [...concurrencyFindings(value), ...sizeFindings(value)];
+  const conflicts = [...concurrencyFindings(value), ...ageFindings(value), ...sizeFindings(value)];
   return conflicts.length > 0 ? { findings: conflicts } : { value };
 }
 
@@ -45,6 +45,14 @@ function concurrencyFindings(manifest: Manifest): Finding[] {
   if (maxSurge === undefined || maxSurge === '100%') return [];
   if (fallback !== '100%' && !isBelow(maxSurge, fallback)) return [];
   return at('maxSurge', `is below concurrency, which is ${fallback} of the whole group unless set; set concurrency`);
+}
+
+export const AGE_NEEDS_STALE = 'has no meaning when every node is cycled; add onlyStale, or --stale';
+
+/** Whoever gives an age means the old nodes, and must not get all of them. */
+function ageFindings({ kind, spec }: Manifest): Finding[] {
+  if (kind === 'NodeGroup' || spec.maxNodeAge === undefined || spec.onlyStale) return [];
+  return [{ path: ['spec', 'maxNodeAge'], message: AGE_NEEDS_STALE }];
 }
 
 function sizeFindings(manifest: Manifest): Finding[] {

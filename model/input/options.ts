@@ -1,7 +1,7 @@
 import type { LabelSelector } from '../selector';
 import { type Finding, InputError, type Problem, problemOf, show } from './errors';
 import { parseSelector } from './labels';
-import { checkManifest, nameOf, parkedReason } from './manifest';
+import { AGE_NEEDS_STALE, checkManifest, nameOf, parkedReason } from './manifest';
 import { type Manifest, type NodeGroupManifest, NODEROLL_API } from './schema';
 import { isMapping, nearest } from './values';
 
@@ -25,6 +25,16 @@ export interface CycleOptions {
   nodes?: readonly string[];
   /** Default: false. */
   skipMissingNamedNodes?: boolean;
+  /** Only the nodes that need an update. Default: false. */
+  stale?: boolean;
+  /** With `stale`: an instance older than this needs an update. Default: any age. */
+  maxAge?: Duration;
+  /** The name of a cycle that has to end Successful before this one begins. Default: none. */
+  after?: string;
+  /** No node is started outside these maintenance windows. Default: any time. */
+  windows?: readonly string[];
+  /** No node is started while this many, or this share, of the cluster's are NotReady or leaving. Default: no limit. */
+  clusterBudget?: number | string;
   /** Default: `Drain`. */
   method?: Choice<'Drain' | 'Wait'>;
   /** Default: `Surge`. */
@@ -83,6 +93,11 @@ const FIELDS: Record<keyof CycleOptions, string> = {
   selector: 'spec.selector',
   nodes: 'spec.nodeNames',
   skipMissingNamedNodes: 'spec.validationOptions.skipMissingNamedNodes',
+  stale: 'spec.onlyStale',
+  maxAge: 'spec.maxNodeAge',
+  after: 'spec.after',
+  windows: `${SETTINGS}.maintenanceWindows`,
+  clusterBudget: `${SETTINGS}.clusterBudget`,
   method: `${SETTINGS}.method`,
   strategy: `${SETTINGS}.strategy`,
   concurrency: `${SETTINGS}.concurrency`,
@@ -108,6 +123,9 @@ const FIELDS: Record<keyof CycleOptions, string> = {
   skipPreTerminationChecks: 'spec.skipPreTerminationChecks',
 };
 
+/** Options that a NodeGroup, being a template, has no field for. */
+const OF_ONE_CYCLE: (keyof CycleOptions)[] = ['name', 'nodes', 'after'];
+
 const isOption = (name: string): name is keyof CycleOptions => Object.hasOwn(FIELDS, name);
 
 /** @throws InputError, whose problems have an option's name as their field. */
@@ -116,7 +134,7 @@ export function manifestFrom(options: CycleOptions): Manifest {
 }
 
 /**
- * Each option that is set replaces the manifest's value. A NodeGroup that is given a name or nodes becomes the
+ * Each option that is set replaces the manifest's value. A NodeGroup that is given a name, nodes or `after` becomes the
  * CycleNodeRequest that it is a template for. A parked one stays as it is, and takes no nodes.
  * @throws InputError, whose problems have an option's name as their field.
  */
@@ -132,6 +150,10 @@ export function withOverrides(manifest: Manifest, options: CycleOptions): Manife
   if (manifest.kind === 'CycleNodeRequest' && Number(given.get('concurrency')) <= 0) {
     problems.push({ field: 'concurrency', message: 'must be at least 1; for all at once, write 100%' });
     given.delete('concurrency');
+  }
+  if (given.has('maxAge') && !(given.get('stale') ?? manifest.spec.onlyStale)) {
+    problems.push({ field: 'maxAge', message: AGE_NEEDS_STALE });
+    given.delete('maxAge');
   }
   if (given.has('selector')) {
     try {
@@ -169,9 +191,9 @@ function overlay(manifest: Manifest, given: Map<keyof CycleOptions, unknown>): u
     }
     return result;
   };
-  if (manifest.kind === 'CycleNodeRequest' || !(given.has('name') || given.has('nodes'))) return lay(manifest, []);
+  if (manifest.kind === 'CycleNodeRequest' || !OF_ONE_CYCLE.some((name) => given.has(name))) return lay(manifest, []);
 
-  const template = lay(manifest, ['name', 'nodes']);
+  const template = lay(manifest, OF_ONE_CYCLE);
   const { value } = checkManifest(template);
   if (value?.kind !== 'NodeGroup') return template;
   const parked = parkedReason(value);
@@ -183,7 +205,8 @@ function overlay(manifest: Manifest, given: Map<keyof CycleOptions, unknown>): u
 
 function instantiate(group: NodeGroupManifest): Manifest {
   const { nodeSelector: selector, ...rest } = group.spec;
-  const spec = { ...rest, selector, priority: undefined, maxFailedCycleNodeRequests: undefined };
+  const maxNodeAge = rest.onlyStale ? rest.maxNodeAge : undefined;
+  const spec = { ...rest, selector, maxNodeAge, priority: undefined, maxFailedCycleNodeRequests: undefined };
   const { labels, annotations } = group.metadata ?? {};
   return { ...group, kind: 'CycleNodeRequest', metadata: { labels, annotations, ...nameOf(group) }, spec };
 }

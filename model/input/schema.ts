@@ -3,7 +3,7 @@ import { MAX_TARGETS } from '../request';
 import { healthCheckSchema, preTerminationCheckSchema } from './checks';
 import { byLabelKey, labelValue, selectorSchema } from './labels';
 import { namespace, settingsSchema } from './settings';
-import { expected, fields, flag, list, matching, oneOf, verbatim, whole } from './values';
+import { duration, expected, fields, flag, list, matching, oneOf, verbatim, whole } from './values';
 
 export const NODEROLL_API = 'noderoll.dev/v1';
 export const CYCLOPS_API = 'atlassian.com/v1';
@@ -19,6 +19,7 @@ const NAME_IS = 'a name of lower-case letters, digits, "-" and "."';
 export const MAX_NAME_LENGTH = 63;
 
 export const nodeName = matching(NAME, 'the name of one node, as kubectl get nodes prints it');
+export const resourceName = (maxLength: number) => matching(NAME, NAME_IS, maxLength);
 const GROUP_IS = 'the name of an Auto Scaling group';
 const blankOr = (pattern: RegExp) => new RegExp(`^$|${pattern.source}`);
 
@@ -78,6 +79,8 @@ const sharedSpec = {
   nodeGroupsList: list(matching(/^.+$/, GROUP_IS, 255))
     .optional()
     .describe('More groups, under one concurrency.'),
+  onlyStale: flag.optional().describe('Only the nodes that need an update. Default: false.'),
+  maxNodeAge: duration().optional().describe('An instance older than this needs an update. Default: any age.'),
   cycleSettings: settingsSchema.optional().describe('How the nodes are cycled.'),
   validationOptions: fields({
     skipMissingNamedNodes: flag.optional().describe('Goes on without named nodes that do not exist. Default: false.'),
@@ -100,6 +103,10 @@ const nodeNames = z
   .optional()
   .describe('Only these nodes.');
 
+const after = resourceName(MAX_NAME_LENGTH)
+  .optional()
+  .describe('A cycle that has to end Successful before this one begins.');
+
 const NO_TARGET = 'selects no nodes; give a group, a selector or node names';
 const whenSound = { error: NO_TARGET, when: ({ issues }: { issues: unknown[] }) => issues.length === 0 };
 const hasGroup = (spec: { nodeGroupName?: string; nodeGroupsList?: string[] }) =>
@@ -109,7 +116,7 @@ export const cycleNodeRequestSchema = fields({
   kind: oneOf('CycleNodeRequest'),
   ...header,
   metadata: metadata(MAX_NAME_LENGTH),
-  spec: fields({ ...sharedSpec, selector, nodeNames }).refine(
+  spec: fields({ ...sharedSpec, selector, nodeNames, after }).refine(
     (spec) => hasGroup(spec) || spec.selector !== undefined || spec.nodeNames !== undefined,
     whenSound,
   ),

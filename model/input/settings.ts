@@ -1,11 +1,18 @@
 import type { z } from 'zod';
+import { windowFault } from '../windows';
 import { byLabelKey, labelKey, labelValue } from './labels';
-import { amount, duration, fields, flag, list, matching, oneOf, whole } from './values';
+import { amount, duration, fields, flag, list, matching, oneOf, text, whole } from './values';
 
 export const namespace = matching(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/, 'the name of a namespace', 63);
 
 const timeout = (description: string) => duration().optional().describe(description);
 const nodes = (least: number) => whole(least, undefined, `a number of nodes from ${least}`);
+
+export const windowsSchema = list(
+  text('a maintenance window', (value) => (value.length > 200 ? 'is too long to be a window' : windowFault(value))),
+)
+  .min(1, 'names no window; give at least one, or leave it out to allow any time')
+  .max(20, 'names more than 20 windows; join some in one cron expression');
 
 export const settingsSchema = fields({
   method: oneOf('Drain', 'Wait').optional().describe('Wait lets pods end by themselves first. Default: Drain.'),
@@ -27,6 +34,10 @@ export const settingsSchema = fields({
     .optional()
     .describe('Cycles a few nodes before the rest.'),
   order: oneOf('AcrossZones', 'ZoneByZone').optional().describe('How zones take turns. Default: AcrossZones.'),
+  maintenanceWindows: windowsSchema.optional().describe('No node is started outside these. Default: any time.'),
+  clusterBudget: amount()
+    .optional()
+    .describe("No node is started while this many of the cluster's are NotReady or leaving. Default: no limit."),
   failureTolerance: nodes(0).optional().describe('How many nodes may fail before the cycle does. Default: 0.'),
   expectedTaints: list(labelKey).optional().describe('Keys of taints that a replacement may keep and count as ready.'),
   waitFor: oneOf('Annotated', 'AllPods')

@@ -36,7 +36,10 @@ export const expected = (what: string) => ({
 });
 
 /** Left blank, these would widen a cycle, so a blank is an error and not the same as leaving them out. */
-const NARROWING = new Set(['nodeNames', 'selector', 'nodeSelector', 'matchLabels', 'matchExpressions', 'canary']);
+const NARROWING = new Set([
+  ...['nodeNames', 'selector', 'nodeSelector', 'matchLabels', 'matchExpressions'],
+  ...['canary', 'onlyStale', 'maintenanceWindows'],
+]);
 
 /** A mapping that refuses unknown fields. As in Kubernetes, a null field counts as left out. */
 export function fields<Shape extends z.ZodRawShape>(shape: Shape) {

@@ -65,7 +65,7 @@ export class Board {
     if (this.outage) foot.add([['yellow', `${this.outage.text} (${span(now - this.outage.since)})`]], { hang: 0 });
     const room = Math.floor((terminal.room - foot.height) / this.entries.size) - 1;
     for (const { status, journal } of this.entries.values()) {
-      for (const node of status.kind === 'cycle' ? journal.finished(status, now) : []) {
+      for (const node of journal.finished(status, now)) {
         terminal.say(['dim', clockTime(now)], ' ', ['green', '✓'], ` ${shortName(node.name)} is gone`);
       }
       const isStuck = (node: Status['nodes'][number]) => journal.isStuck(node, now);

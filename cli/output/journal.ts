@@ -2,7 +2,7 @@ import { hasEnded, type NodeStatus, SECOND, type Status } from '../../client/mod
 import { remedies, type Spell } from './hints';
 import { nameOfReplacement } from './status';
 import { shortName } from './text';
-import { describeIntervention, isActive, limitOf, progressOf, timeLeft, timingOf } from './words';
+import { describeIntervention, isActive, limitOf, progressOf, repeatsALine, timeLeft, timingOf } from './words';
 
 /** Most budgets hold a drain up for a moment. A follower offers remedies only for a block that lasts. */
 const PATIENCE_MS = 5 * SECOND;
@@ -46,15 +46,14 @@ export class Journal {
     const timing = hasEnded(status.phase) ? timingOf(status, now) : timeLeft(status, now);
     const state = stateOf(status);
     const aside = timing ? ` (${timing})` : '';
-    // While nodes and replacements have lines of their own, the message only repeats one of them.
-    const isRoutine = isUnderWay(status) && !status.paused && !['Healing', 'Restoring'].includes(status.phase);
-    tell('headline', isRoutine || status.message === '' ? state : `${state}: ${status.message}`, aside);
+    tell('headline', isRoutine(status) ? state : `${state}: ${status.message}`, aside);
     return lines;
   }
 
-  /** The nodes that have been finished since the last call. */
+  /** The nodes of a cycle that have been finished since the last call. */
   finished(status: Status, now: number): NodeStatus[] {
-    return this.watch(status, now).filter((node) => node.phase === 'Done' && this.isNews(node.instanceId, 'Done'));
+    const done = this.watch(status, now).filter((node) => status.kind === 'cycle' && node.phase === 'Done');
+    return done.filter((node) => this.isNews(node.instanceId, 'Done'));
   }
 
   isStuck(node: NodeStatus, now: number): boolean {
@@ -83,9 +82,11 @@ export class Journal {
 
 const reasons = ({ waitingFor }: NodeStatus) => (waitingFor.length > 0 ? `: ${waitingFor.join('; ')}` : '');
 
-function isUnderWay(status: Status): boolean {
-  if (hasEnded(status.phase)) return false;
-  return status.nodes.some(isActive) || (status.kind === 'cycle' && status.replacements.length > 0);
+/** A cycle's message names the nodes that it is busy with, which have lines of their own. */
+function isRoutine(status: Status): boolean {
+  if (status.message === '' || repeatsALine(status)) return true;
+  if (status.kind !== 'cycle' || status.phase === 'Healing' || hasEnded(status.phase)) return false;
+  return status.nodes.some((node) => isActive(node) && status.message.includes(node.name));
 }
 
 function stateOf(status: Status): string {

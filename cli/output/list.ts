@@ -5,15 +5,13 @@ import { since, toneOf } from './words';
 
 export function renderList(summaries: readonly Summary[], layout: Layout, now: number): Page {
   return new Page(layout).table(
-    ['ID', 'PHASE', 'DONE', 'WHEN', 'SUBJECT'],
+    ['ID', 'STATE', 'SUBJECT', 'DONE', 'WHEN'],
     summaries.map((each) => [
       each.id,
-      each.paused || each.blocked
-        ? ['yellow', `${each.phase} (${each.paused ? 'paused' : 'blocked'})`]
-        : [toneOf(each.phase), each.phase],
+      each.paused || each.blocked ? ['yellow', each.paused ? 'Paused' : 'Blocked'] : [toneOf(each.phase), each.phase],
+      each.node ? shortName(each.node) : each.groups.join(',') || '-',
       each.progress ? `${each.progress.done}/${each.progress.total}` : '-',
       each.endedAt ? `${since(each.endedAt, now)} ago` : `for ${since(each.startedAt, now)}`,
-      each.node ? shortName(each.node) : each.groups.join(',') || '-',
     ]),
   );
 }

@@ -9,7 +9,7 @@ import {
 import { remedies, type Spell } from './hints';
 import { type Layout, Page } from './page';
 import { pad, shortName, widthOf } from './text';
-import { describeIntervention, isActive, limitOf, progressOf, since, timingOf, toneOf } from './words';
+import { describeIntervention, isActive, limitOf, progressOf, repeatsALine, since, timingOf, toneOf } from './words';
 
 const RECENT_INTERVENTIONS = 5;
 
@@ -48,7 +48,7 @@ function renderHead(status: Status, { layout, now }: View): Page {
     page.add([['green', '█'.repeat(filled)], ['dim', '░'.repeat(cells - filled)], figures]);
     page.add([['dim', settingsOf(status)]]);
   }
-  return status.message === '' ? page : page.add(status.message, { hang: 0 });
+  return status.message === '' || repeatsALine(status) ? page : page.add(status.message, { hang: 0 });
 }
 
 function settingsOf({ groups, strategy, concurrency }: CycleStatus): string {
@@ -59,7 +59,7 @@ function settingsOf({ groups, strategy, concurrency }: CycleStatus): string {
 function renderBody(status: Status, view: View, room: number): Page {
   const urgency = (node: NodeStatus) => (isActive(node) ? (isStuck(node, view) ? 0 : 2) : 1);
   const nodes = status.nodes
-    .filter((node) => isActive(node) || node.phase === 'Failed' || node.phase === 'Skipped')
+    .filter((node) => isActive(node) || (status.kind === 'cycle' && ['Failed', 'Skipped'].includes(node.phase)))
     .sort((a, b) => urgency(a) - urgency(b));
   const replacements = status.kind === 'cycle' ? status.replacements : [];
   const names = [...nodes.map((node) => shortName(node.name)), ...replacements.map(nameOfReplacement)];
@@ -93,7 +93,7 @@ function renderNode(status: Status, node: NodeStatus, view: View, column: number
     '  ',
     [toneOf(node.phase), node.phase],
     running && node.since ? ` ${since(node.since, now)}` : '',
-    ['dim', running ? limitOf(node, now) : ''],
+    ['dim', running ? limitOf(node, now) || (status.paused && node.phase !== 'Terminating' ? ' (paused)' : '') : ''],
   ]);
   for (const cause of node.waitingFor) page.add([[node.blocked ? 'yellow' : undefined, cause]], { indent: 2 });
   if (running && withRemedies) {

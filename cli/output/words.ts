@@ -17,6 +17,13 @@ export const until = (time: string, now: number) => span(Date.parse(time) - now)
 
 export const isActive = ({ phase }: NodeStatus) => !['Pending', 'Done', 'Skipped', 'Failed'].includes(phase);
 
+/** Whether the message says no more than one of the lines for active nodes and replacements. */
+export function repeatsALine(status: Status): boolean {
+  if (status.phase === 'Healing' || hasEnded(status.phase)) return false;
+  const lines = [...status.nodes.filter(isActive), ...(status.kind === 'cycle' ? status.replacements : [])];
+  return lines.flatMap(({ waitingFor }) => waitingFor).some((cause) => status.message.endsWith(cause));
+}
+
 export function toneOf(phase: string): Tone | undefined {
   if (phase === 'Successful' || phase === 'Done') return 'green';
   if (phase === 'Failed') return 'red';

@@ -100,10 +100,7 @@ describe('the journal', () => {
     expect(journal.changes(status('Pending'), NOW)).toEqual([
       'cycle/prod/roll WaitingTermination, 3/9 nodes: Draining 1 node',
     ]);
-    expect(journal.changes(status('Draining'), NOW + 1000)).toEqual([
-      'ip-10-0-3-2 Draining',
-      'cycle/prod/roll WaitingTermination, 3/9 nodes',
-    ]);
+    expect(journal.changes(status('Draining'), NOW + 1000)).toEqual(['ip-10-0-3-2 Draining']);
     expect(journal.changes(status('Draining'), NOW + 2000)).toEqual([]);
   });
 
@@ -117,6 +114,9 @@ describe('the journal', () => {
 });
 
 describe('the board', () => {
+  beforeEach(() => jest.useFakeTimers({ now: NOW }));
+  afterEach(() => jest.useRealTimers());
+
   test('writes no escape codes into a pipe, and tells an outage once', () => {
     const { terminal, text } = screen();
     const board = new Board(terminal, spell);
@@ -126,6 +126,16 @@ describe('the board', () => {
     board.show(cycle());
     board.close();
     expect(text()).toMatch(/^\S+Z cycle\/prod\/roll .*\n\S+Z Waiting for a worker\n\S+Z Back after 0s\n$/);
+  });
+
+  test('offers to abort a lone drain that is blocked, and says what blocks it once', () => {
+    const { terminal, writes } = screen({ columns: 120, rows: 24 });
+    const board = new Board(terminal, spell);
+    const common = { id: 'node/prod/i-01', message: `Blocked by ${BUDGET}`, nodes: [blockedNode(1)] };
+    board.show({ ...cycle(common), kind: 'node', phase: 'Draining', causes: ['noderoll drain'] });
+    board.close();
+    expect(writes[0]).toContain('Keep the node: noderoll abort node/prod/i-01');
+    expect(writes[0].split(BUDGET)).toHaveLength(2);
   });
 
   test('erases as many rows as it drew, counting those that the terminal wrapped', () => {

@@ -2,7 +2,15 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
-import { AccessError, Noderoll, NotFoundError, NoWorkerError, RefusedError, taskQueueOf } from '../../client';
+import {
+  AccessError,
+  Noderoll,
+  NotFoundError,
+  NoWorkerError,
+  RefusedError,
+  taskQueueOf,
+  TemporalUnreachableError,
+} from '../../client';
 import { Supervisor } from '../../sandbox/processes/supervisor';
 import { findPrograms } from '../../sandbox/programs';
 import { startTemporal, type Temporal } from '../../sandbox/temporal';
@@ -97,4 +105,17 @@ test.concurrent('list needs no search attributes, and no name can widen its quer
 test.concurrent('an unknown id and an unknown namespace are told apart', async () => {
   await expect((await connect('empty')).status('roll')).rejects.toThrow(NotFoundError);
   await expect((await connect('empty', { namespace: 'nope' })).status('roll')).rejects.toThrow(AccessError);
+});
+
+describe('once the rest are done', () => {
+  test('a follower rides out a restart of Temporal', async () => {
+    const handle = await startCycle('restarted');
+    const outages: Error[] = [];
+    const result = (await connect('restarted')).result('roll', { onOutage: (error) => outages.push(error) });
+    await temporal.stop();
+    await until('it waits for Temporal', () => outages.at(-1) instanceof TemporalUnreachableError);
+    await temporal.start();
+    await handle.terminate();
+    expect(await result).toMatchObject({ id: handle.workflowId, terminated: true });
+  });
 });

@@ -1,3 +1,4 @@
+import { findOtherTools } from '../../model/other-tools';
 import type { Finding } from '../../model/plan';
 import type { CycleRequest } from '../../model/request';
 import type { Selected } from '../../model/selection';
@@ -12,9 +13,11 @@ export async function adaptToControlPlane(
 }
 
 export async function reviewForEtcd(
-  _task: Task,
+  task: Task,
   _request: CycleRequest,
   targets: Selected[],
 ): Promise<{ targets: Selected[]; findings: Finding[] }> {
-  return { targets, findings: [] };
+  const chosen = new Set(targets.map(({ name }) => name));
+  const nodes = (await task.cluster.listNodes()).filter(({ name }) => chosen.has(name));
+  return { targets, findings: findOtherTools(nodes) };
 }

@@ -1,0 +1,103 @@
+import { type Client, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
+import { Noderoll } from '../../client';
+import { WORKFLOW_TYPES } from '../../client/list';
+import { SECOND } from '../../model/duration';
+import { cycleId, taskQueueOf } from '../../model/ids';
+import { withOverrides } from '../../model/input';
+import type { CycleStatus } from '../../model/status';
+import { escapeMarkdown } from '../../model/text';
+import * as messages from '../../workflows/messages';
+import { isDeleted, manifestOf, PAUSED, type Request, titleOf, wantsPause } from './request';
+
+const TIMEOUT_MS = 10 * SECOND;
+
+/** Who started the latest workflow of an id. */
+export type Starter = 'nobody' | 'this request' | 'another request' | 'somebody else';
+
+/** The Temporal side of requests. */
+export class Cycles {
+  private library?: Promise<Noderoll>;
+
+  constructor(
+    private readonly temporal: Client,
+    private readonly cluster: string,
+  ) {}
+
+  async starterOf(id: string, request: Request): Promise<Starter> {
+    try {
+      const { memo } = await this.call(() => this.temporal.workflow.getHandle(id).describe());
+      if (memo?.request === undefined) return 'somebody else';
+      return memo.request === request.metadata.uid ? 'this request' : 'another request';
+    } catch (error) {
+      if (error instanceof WorkflowNotFoundError) return 'nobody';
+      throw error;
+    }
+  }
+
+  /**
+   * Temporal refuses an id that it has seen, running or closed, which makes this happen once. A request that is deleted
+   * first uses its id up on a cycle that is born aborted, so that no slower worker can start it afterwards.
+   */
+  async start(id: string, request: Request): Promise<void> {
+    const options = {
+      workflowId: id,
+      taskQueue: taskQueueOf(this.cluster),
+      workflowIdReusePolicy: 'REJECT_DUPLICATE' as const,
+      memo: { request: request.metadata.uid },
+      staticSummary: escapeMarkdown(titleOf(request)),
+    };
+    const { workflow } = this.temporal;
+    try {
+      if (isDeleted(request)) {
+        const aborted = { args: [null], signal: messages.abort, signalArgs: [deletionOf(request)] };
+        await this.call(() => workflow.signalWithStart(WORKFLOW_TYPES.cycle, { ...options, ...aborted }));
+      } else {
+        const args = [withOverrides(manifestOf(request), { name: id.slice(cycleId(this.cluster, '').length) })];
+        await this.call(() => workflow.start(WORKFLOW_TYPES.cycle, { ...options, args }));
+      }
+    } catch (error) {
+      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    }
+  }
+
+  async status(id: string): Promise<CycleStatus> {
+    this.library ??= Noderoll.connect({ cluster: this.cluster, timeoutMs: TIMEOUT_MS }).catch((error: unknown) => {
+      this.library = undefined;
+      throw error;
+    });
+    const status = await (await this.library).status(id);
+    if (status.kind !== 'cycle') throw new Error(`${id} is not a cycle`);
+    return status;
+  }
+
+  async signal(id: string, request: Request, order: Order): Promise<void> {
+    const why = order === 'abort' ? deletionOf(request) : { by: titleOf(request), reason: `annotation ${PAUSED}` };
+    try {
+      await this.call(() => this.temporal.workflow.getHandle(id).signal(messages[order], why));
+    } catch (error) {
+      if (!(error instanceof WorkflowNotFoundError)) throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    await (await this.library?.catch(() => undefined))?.close();
+  }
+
+  private call<T>(work: () => Promise<T>): Promise<T> {
+    return this.temporal.withDeadline(Date.now() + TIMEOUT_MS, work);
+  }
+}
+
+type Order = 'pause' | 'resume' | 'abort';
+
+const deletionOf = (request: Request) => ({ by: titleOf(request), reason: 'it was deleted' });
+
+/**
+ * What the request asks of its cycle and has not yet told it. Only a change of the annotation is passed on, so that it
+ * neither undoes `noderoll pause` nor approves a canary by being absent.
+ */
+export function orderFor(request: Request, { interventions }: CycleStatus): Order | undefined {
+  const last = interventions.findLast(({ by }) => by === titleOf(request))?.action ?? 'resume';
+  const wanted = isDeleted(request) ? 'abort' : wantsPause(request) ? 'pause' : 'resume';
+  return wanted === last ? undefined : wanted;
+}

@@ -1,0 +1,86 @@
+import { cycleId } from '../../model/ids';
+import { InputError, type Manifest, parseManifest } from '../../model/input';
+import { groupsOf } from '../../model/input/manifest';
+import { CYCLOPS_API, MAX_NAME_LENGTH } from '../../model/input/schema';
+import { isMapping } from '../../model/input/values';
+import { hasEnded } from '../../model/status';
+import { some } from '../../model/text';
+import type { Resource } from './collection';
+import type { RequestStatus } from './shapes';
+
+// What can be told from a CycleNodeRequest alone.
+
+export type Request = Resource<RequestStatus>;
+
+export const FINALIZER = 'noderoll.dev/heal';
+export const PAUSED = 'noderoll.dev/paused';
+/** The id of the request's cycle. It is not kept in the status, of which Cyclops' definition drops unknown fields. */
+const CYCLE = 'noderoll.dev/cycle';
+/** The UID of the request that the id is for: a copy of a request has its annotations too. */
+const CYCLE_FOR = 'noderoll.dev/cycle-for';
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+export const titleOf = ({ metadata }: Request) => `CycleNodeRequest ${metadata.namespace ?? ''}/${metadata.name}`;
+export const isFinished = ({ status }: Request) => hasEnded(status?.phase ?? '');
+export const isDeleted = ({ metadata }: Request) => metadata.deletionTimestamp !== undefined;
+export const isHeld = ({ metadata }: Request) => metadata.finalizers?.includes(FINALIZER) ?? false;
+
+/** Any value but "false" pauses: a person who misspells "true" still wants the cycle to stop. */
+export const wantsPause = ({ metadata }: Request) => !/^false$/i.test(metadata.annotations?.[PAUSED] ?? 'false');
+
+export function claimedId({ metadata: { annotations = {}, uid } }: Request, cluster: string): string | undefined {
+  const id = annotations[CYCLE];
+  return annotations[CYCLE_FOR] === uid && id?.startsWith(cycleId(cluster, '')) ? id : undefined;
+}
+
+export function claim({ metadata: { uid, finalizers = [] } }: Request, id: string) {
+  return { annotations: { [CYCLE]: id, [CYCLE_FOR]: uid }, finalizers: [...new Set([...finalizers, FINALIZER])] };
+}
+
+/** For a request whose own name an earlier cycle has used. */
+export function uniqueName({ metadata: { name, uid } }: Request): string {
+  return `${name.slice(0, MAX_NAME_LENGTH - 9).replace(/[-.]+$/, '')}-${uid.slice(0, 8)}`;
+}
+
+/** Cyclops has begun it, and has not finished. */
+export function isCyclops(request: Request, cluster: string): boolean {
+  const begun = request.apiVersion === CYCLOPS_API && Boolean(request.status?.phase);
+  return begun && !isFinished(request) && claimedId(request, cluster) === undefined;
+}
+
+/** @throws InputError */
+export function manifestOf(resource: Resource<unknown>): Manifest {
+  return parseManifest({ ...resource, spec: withBlanks(resource.spec, lastAppliedSpec(resource)) });
+}
+
+function lastAppliedSpec({ metadata }: Resource<unknown>): unknown {
+  try {
+    return (JSON.parse(metadata.annotations?.[LAST_APPLIED] ?? '') as { spec?: unknown }).spec;
+  } catch {
+    return undefined;
+  }
+}
+
+/** `kubectl apply` drops a field that was left blank, so that an empty `nodeNames:` would select every node. */
+function withBlanks(stored: unknown, applied: unknown): unknown {
+  if (!isMapping(stored) || !isMapping(applied)) return stored;
+  return Object.fromEntries([
+    ...Object.entries(applied).filter(([, value]) => value === null),
+    ...Object.entries(stored).map(([key, value]) => [key, withBlanks(value, applied[key])] as const),
+  ]);
+}
+
+/** @throws InputError unless the request may start. */
+export function admit(request: Request, namespaces: string[], withCyclops: Request[]): void {
+  const refusal = (message: string) => new InputError([{ message }]);
+  if (namespaces.length > 0 && !namespaces.includes(request.metadata.namespace ?? '')) {
+    throw refusal(`Requests are run only from ${some(namespaces)}. Create it there`);
+  }
+  const groups = groupsOf(manifestOf(request));
+  for (const other of withCyclops) {
+    const theirs: unknown[] = [other.spec?.nodeGroupName, other.spec?.nodeGroupsList].flat();
+    const shared = groups.find((group) => theirs.includes(group));
+    if (shared === undefined) continue;
+    throw refusal(`Cyclops is cycling ${shared} for ${titleOf(other)}. Let it finish, or delete that request`);
+  }
+}

@@ -81,6 +81,15 @@ spec:
                     maxLength: 255
                     pattern: ^.+$
                     nullable: true
+                onlyStale:
+                  description: 'Only the nodes that need an update. Default: false.'
+                  type: boolean
+                  nullable: true
+                maxNodeAge:
+                  description: 'An instance older than this needs an update. Default: any age.'
+                  pattern: ^[+-]?(0|((\d+(\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h))+)$
+                  type: string
+                  nullable: true
                 cycleSettings:
                   description: How the nodes are cycled.
                   type: object
@@ -172,6 +181,20 @@ spec:
                       enum:
                         - AcrossZones
                         - ZoneByZone
+                      nullable: true
+                    maintenanceWindows:
+                      description: 'No node is started outside these. Default: any time.'
+                      minItems: 1
+                      maxItems: 20
+                      type: array
+                      nullable: true
+                      items:
+                        type: string
+                        nullable: true
+                    clusterBudget:
+                      description: "No node is started while this many of the cluster's are NotReady or leaving. Default: no limit."
+                      x-kubernetes-int-or-string: true
+                      pattern: ^([1-9]\d?|100)%$
                       nullable: true
                     failureTolerance:
                       description: 'How many nodes may fail before the cycle does. Default: 0.'
@@ -452,6 +475,12 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     nullable: true
+                after:
+                  description: A cycle that has to end Successful before this one begins.
+                  type: string
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  nullable: true
               x-kubernetes-validations:
                 - rule: self == oldSelf
                   message: a request cannot be changed; use noderoll set on its cycle, or delete it and create another

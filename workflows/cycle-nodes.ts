@@ -1,5 +1,6 @@
 import { ActivityFailure, ApplicationFailure, condition, continueAsNew } from '@temporalio/workflow';
 import { whenClockShows } from '../model/clock';
+import { earliest } from '../model/lists';
 import type { CycleStatus } from '../model/status';
 import { reasonOf } from '../model/text';
 import { readSettings } from './activities';
@@ -8,12 +9,14 @@ import { Cycle } from './cycle/cycle';
 import { giveBackSurplus, healingWakesAt, tidyUp, unmarkTargets } from './cycle/healing';
 import { Lookout } from './cycle/lookout';
 import { prepare } from './cycle/prepare';
+import { isReleasing, nextReleaseAt, releaseDrained } from './cycle/releases';
+import { bookReports } from './cycle/reports';
 import { abortCycle, listen } from './cycle/signals';
 import type { CycleState } from './cycle/state';
 import { show, Steering } from './cycle/steering';
 import { restartStopwatches } from './cycle/timeouts';
 import { judge, nextJudgement } from './cycle/verdict';
-import { bookReports, fillWindow, isReleasing, releaseDrained, startRetirements } from './cycle/window';
+import { fillWindow, startRetirements } from './cycle/window';
 import { historyIsLong, uncancellable } from './flow';
 
 /**
@@ -85,7 +88,8 @@ async function letDrainedNodesGo(cycle: Cycle, lookout: Lookout): Promise<void> 
 async function awaitNews(cycle: Cycle, lookout: Lookout, reading: number | undefined): Promise<void> {
   cycle.waitingFor = [];
   cycle.revision += 1;
-  await lookout.nextChange(reading === undefined ? undefined : whenClockShows(cycle.state.clock, reading));
+  const timeout = reading === undefined ? undefined : whenClockShows(cycle.state.clock, reading);
+  await lookout.nextChange(earliest([timeout, nextReleaseAt(cycle)]));
 }
 
 function needsHealing({ state, inFlight }: Cycle): boolean {

@@ -17,11 +17,10 @@ function covered(cycle: Cycle, leaving: ReadonlySet<string> = new Set()): Target
   const retiring = cycle.inFlight.filter(
     ({ instanceId, state }) => state.replacement && !state.booked && !leaving.has(instanceId),
   );
-  const next = cycle.waiting.filter((target) => target.detached || isInGroup(cycle, target)).slice(0, cycle.allowance);
+  const present = cycle.stillInGroup;
+  const next = cycle.waiting.filter(({ detached, instanceId }) => detached || present.has(instanceId)).slice(0, cycle.allowance);
   return [...retiring, ...next].slice(0, cycle.window.surge);
 }
-
-export const isInGroup = (cycle: Cycle, target: Target) => cycle.groupOf(target).ledger.old.includes(target.instanceId);
 
 /** How large the group's surplus should be, once the targets in `leaving` have gone. */
 export function wantedSurplus(cycle: Cycle, { ledger }: GroupState, leaving?: ReadonlySet<string>): number {

@@ -62,6 +62,11 @@ export class Cycle {
     return this.state.targets.filter((target): target is InFlight => target.state.is === 'retiring');
   }
 
+  /** The targets that their groups still count. */
+  get stillInGroup(): Set<string> {
+    return new Set(this.state.groups.flatMap(({ ledger }) => ledger.old));
+  }
+
   get window(): { width: number; surge: number } {
     return windowOf(this.request, this.selected.length);
   }

@@ -32,7 +32,7 @@ export async function prepare(cycle: Cycle, manifest: unknown): Promise<void> {
   state.targets = survey.targets.map((target) => ({ ...target, state: { is: 'waiting' } }));
   state.groups = survey.groups.map(({ rebalances, ...group }) => ({
     ...group,
-    ...{ changes: { suspended: rebalances }, recorded: 0, shielded: [], unready: {} },
+    ...{ changes: { suspended: rebalances }, recorded: 0, landed: {}, shielded: [], unready: {} },
   }));
   cycle.stir();
 

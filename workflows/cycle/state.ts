@@ -6,6 +6,7 @@ import type { NodeReport, Workload } from '../../model/reports';
 import type { CycleRequest } from '../../model/request';
 import type { Selected } from '../../model/selection';
 import type { Intervention } from '../../model/status';
+import type { Zoned } from '../../model/zones';
 
 // All of this is carried across continue-as-new, so it is plain JSON. Unless it says otherwise, a `since` is a reading
 // of the cycle's clock, which stands still during a pause.
@@ -43,6 +44,8 @@ export interface GroupState {
   changes: Omit<GroupChanges, 'surplus'>;
   /** The surplus that the group's tag shows. */
   recorded: number;
+  /** How many replacements have been used, by zone. */
+  landed: Record<string, number>;
   /** Spares that are shielded from scale-down. */
   shielded: string[];
   /** Since when a launch has been awaited, with none arriving. */
@@ -51,7 +54,7 @@ export interface GroupState {
   unready: Record<string, { since: number; checkingSince?: number }>;
 }
 
-export interface Target extends Selected {
+export interface Target extends Selected, Zoned {
   state: TargetState;
   /** It is outside its group, by our doing. */
   detached?: boolean;
@@ -64,6 +67,8 @@ export type TargetState = { is: 'waiting' } | Retiring | { is: 'done' } | { is: 
 export interface Retiring {
   is: 'retiring';
   replacement?: string;
+  /** Its zone needs no further launch, so it should be among those terminated with a decrement. */
+  closing?: boolean;
   /** What its retirement has been told; unset until the cause has joined. */
   told?: Omit<Amendment, 'cause'>;
   /** Set by `skip`: why. */

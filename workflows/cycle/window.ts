@@ -1,74 +1,95 @@
 import type { VoluntaryCause } from '../../model/causes';
-import { retirementId } from '../../model/ids';
-import { paired, type Spare, terminated, unpaired, writtenOff } from '../../model/ledger';
-import { release } from '../../model/messages';
-import type { NodeEnd } from '../../model/reports';
+import { owed, paired, type Spare } from '../../model/ledger';
 import { DEFAULT_DRAIN } from '../../model/request';
-import { count, some } from '../../model/text';
+import { some } from '../../model/text';
+import { targetFor } from '../../model/zones';
 import { act, observe } from '../activities';
-import { conditionBy, tell } from '../flow';
-import { isInGroup, wantedSurplus } from './capacity';
-import type { Cycle, InFlight } from './cycle';
-import type { Lookout } from './lookout';
-import type { Target } from './state';
+import type { Cycle } from './cycle';
+import type { GroupState, Target } from './state';
 
 interface Pair {
   target: Target;
   spare?: Spare;
+  closing?: boolean;
 }
 
 /** Begins as many retirements as there are free slots and, unless terminating first, ready replacements. */
 export async function fillWindow(cycle: Cycle): Promise<void> {
-  const pairs = cycle.advancing ? choosePairs(cycle) : [];
-  const crossing = pairs.filter(({ target, spare }) => spare && spare.zone !== target.zone);
-  if (crossing.length > 0) await refuseToStrand(cycle, crossing);
+  let pairs = choosePairs(cycle);
+  while (await pinStranded(cycle, pairs)) pairs = choosePairs(cycle);
 
   // A signal may have come during that check.
-  for (const { target, spare } of pairs.filter((pair) => cycle.advancing && pair.target.state.is === 'waiting')) {
+  for (const { target, spare, closing } of pairs.filter((pair) => cycle.advancing && pair.target.state.is === 'waiting')) {
     const group = cycle.groupOf(target);
     group.ledger = paired(group.ledger, target.instanceId, spare?.instanceId);
-    target.state = { is: 'retiring', replacement: spare?.instanceId };
+    if (spare) group.landed[spare.zone] = (group.landed[spare.zone] ?? 0) + 1;
+    target.state = { is: 'retiring', replacement: spare?.instanceId, closing };
     cycle.state.slots.push({ instanceId: target.instanceId, nodeName: target.name, workloads: [] });
   }
   // One that has left its group by itself needs neither slot nor replacement, only to be seen off.
-  const present = new Set(cycle.state.groups.flatMap(({ ledger }) => ledger.old));
+  const present = cycle.stillInGroup;
   for (const target of cycle.advancing ? cycle.waiting : []) {
     if (!target.detached && !present.has(target.instanceId)) target.state = { is: 'retiring' };
   }
+  if (cycle.advancing) failIfStranded(cycle);
 }
+
+const isReady = ({ waitingFor }: Spare) => waitingFor === undefined;
 
 function choosePairs(cycle: Cycle): Pair[] {
   const { strategy, order } = cycle.request;
-  const room = Math.max(0, Math.min(cycle.window.width - cycle.state.slots.length, cycle.allowance));
-  if (room === 0) return [];
-  const queue = cycle.waiting.filter((target) => (strategy === 'Detach' ? target.detached : isInGroup(cycle, target)));
+  const room = Math.min(cycle.window.width - cycle.state.slots.length, cycle.allowance);
+  if (room <= 0 || !cycle.advancing) return [];
+  const present = cycle.stillInGroup;
+  const queue = cycle.waiting.filter((target) => (strategy === 'Detach' ? target.detached : present.has(target.instanceId)));
   if (strategy === 'TerminateFirst') return queue.slice(0, room).map((target) => ({ target }));
 
   const pairs: Pair[] = [];
-  for (const { ledger } of cycle.state.groups) {
-    for (const spare of ledger.spares.filter(({ waitingFor }) => waitingFor === undefined)) {
-      const own = queue.filter(({ group }) => group === ledger.group);
-      const [first] = own;
-      if (!first || pairs.length === room) break;
-      // Retiring in the zone where the replacement landed keeps the zones even, and room for pods with zonal volumes.
-      const target =
-        first.unhealthy || order === 'ZoneByZone' ? first : (own.find(({ zone }) => zone === spare.zone) ?? first);
-      queue.splice(queue.indexOf(target), 1);
-      pairs.push({ target, spare });
+  for (const group of cycle.state.groups) {
+    const own = queue.filter((target) => target.group === group.ledger.group);
+    const lacking = launchesLacking(cycle, group);
+    const lacks = (zone: string) => (strategy === 'Surge' ? (lacking.get(zone) ?? 0) : 0);
+    for (const spare of group.ledger.spares.filter(isReady)) {
+      const target = pairs.length < room ? targetFor(spare.zone, own, lacks, order === 'ZoneByZone') : undefined;
+      if (!target) continue;
+      own.splice(own.indexOf(target), 1);
+      pairs.push({ target, spare, closing: lacks(target.zone) <= 0 });
+      lacking.set(target.zone, lacks(target.zone) - 1);
     }
   }
   return pairs;
 }
 
-async function refuseToStrand(cycle: Cycle, pairs: Pair[]): Promise<void> {
-  const targets = pairs.map(({ target: { instanceId, name, group, zone } }) => ({ instanceId, name, group, zone }));
-  const stranded = await observe('Check for pods tied to their zone').findStrandedPods(targets);
-  for (const { target, spare } of pairs) {
-    const pods = stranded[target.instanceId];
-    if (!pods) continue;
-    const problem = `${some(pods)} on ${target.name} must stay in ${target.zone} with its volume, and no node there has room`;
-    cycle.end('Failed', `${problem}. The replacement landed in ${spare?.zone ?? ''}. Add capacity in ${target.zone}`);
+/** For each zone: its targets, less the replacements that have landed there or that a retirement is about to invite. */
+function launchesLacking(cycle: Cycle, { ledger, landed }: GroupState): Map<string, number> {
+  const lacking = new Map<string, number>();
+  const add = (zone: string, amount: number) => lacking.set(zone, (lacking.get(zone) ?? 0) + amount);
+  for (const { group, zone, state } of cycle.selected) {
+    if (group === ledger.group && (state.is !== 'retiring' || state.booked)) add(zone, 1);
   }
+  for (const [zone, amount] of Object.entries(landed)) add(zone, -amount);
+  for (const { zone } of ledger.spares) add(zone, -1);
+  return lacking;
+}
+
+/** Pins the targets whose pods could not follow a replacement into another zone. Returns whether there were any. */
+async function pinStranded(cycle: Cycle, pairs: Pair[]): Promise<boolean> {
+  const crossing = pairs.flatMap(({ target, spare }) => (spare && spare.zone !== target.zone ? target : []));
+  if (crossing.length === 0) return false;
+  const targets = crossing.map(({ instanceId, name, group, zone }) => ({ instanceId, name, group, zone }));
+  const stranded = await observe('Check for pods tied to their zone').findStrandedPods(targets);
+  for (const target of crossing) target.pinned = stranded[target.instanceId];
+  return crossing.some(({ pinned }) => pinned);
+}
+
+/** With every replacement ready and every slot free, nothing is left that could bring one to a pinned target's zone. */
+function failIfStranded(cycle: Cycle): void {
+  const target = cycle.waiting.find(({ pinned }) => pinned);
+  if (!target?.pinned || cycle.state.slots.length > 0 || cycle.allowance === 0) return;
+  const { ledger } = cycle.groupOf(target);
+  if (owed(ledger) > 0 || ledger.spares.length === 0 || !ledger.spares.every(isReady)) return;
+  const problem = `${some(target.pinned)} on ${target.name} must stay in ${target.zone} with its volume, and no node there has room`;
+  cycle.end('Failed', `${problem}. The replacement landed in ${ledger.spares[0]?.zone ?? ''}. Add capacity in ${target.zone}`);
 }
 
 /** Joins the cycle's cause to the retirement of each target that has just been chosen. */
@@ -98,99 +119,3 @@ export async function startRetirements(cycle: Cycle): Promise<void> {
   cycle.revision += 1;
 }
 
-const isUnanswered = ({ state: { released, report } }: InFlight) =>
-  released !== undefined && !report?.end && !report?.sizeEffect && (report?.answered ?? 0) < released.serial;
-
-/** Whether a termination may be under way. No other change is made to a group meanwhile. */
-export const isReleasing = (cycle: Cycle) => cycle.inFlight.some(isUnanswered);
-
-/** Lets the drained nodes terminate, each with or without a decrement as a fresh read of the ledger has it. */
-export async function releaseDrained(cycle: Cycle, lookout: Lookout): Promise<void> {
-  const isDrained = (target: InFlight) =>
-    target.state.report?.step === 'Drained' &&
-    !target.state.report.end &&
-    !target.state.skipped &&
-    !isUnanswered(target) &&
-    (cycle.advancing || target.extra);
-  if (isReleasing(cycle) || !cycle.inFlight.some(isDrained)) return;
-  await lookout.look();
-
-  const leaving = new Set<string>();
-  const shrinking: string[] = [];
-  const releases = cycle.inFlight.filter(isDrained).map((target) => {
-    const group = cycle.groupOf(target);
-    const { surplus, size, retiring } = group.ledger;
-    const promised = shrinking.filter((name) => name === target.group).length;
-    leaving.add(target.instanceId);
-    const shrink =
-      retiring.includes(target.instanceId) &&
-      surplus - promised > wantedSurplus(cycle, group, leaving) &&
-      size.desired - promised > size.min;
-    if (shrink) shrinking.push(target.group);
-    target.state.released = { serial: ++cycle.state.serial, shrink };
-    return tell(retirementId(cycle.settings.cluster, target.instanceId), release, {
-      ...target.state.released,
-      cause: cycle.id,
-    });
-  });
-  await Promise.all(releases);
-  await conditionBy(() => !isReleasing(cycle), Date.now() + cycle.settings.livenessIntervalMs);
-}
-
-/** Books what the retirements have reported, and moves each slot on to waiting for its workloads. */
-export function bookReports(cycle: Cycle): void {
-  for (const target of cycle.inFlight) {
-    const { report, booked } = target.state;
-    const group = cycle.groupOf(target);
-    if (report?.sizeEffect && !booked) {
-      // What AWS takes by itself is booked when a read shows it gone: a spot notice comes two minutes early.
-      if (target.state.released) group.ledger = terminated(group.ledger, target.instanceId, report.sizeEffect);
-      target.state.booked = !group.ledger.old.includes(target.instanceId);
-      target.detached = false;
-    }
-    if (report?.end) conclude(cycle, target, report.end);
-  }
-  for (const slot of cycle.state.slots.filter(({ since }) => since === undefined)) {
-    const target = cycle.find(slot.instanceId);
-    const isOut = target?.state.is === 'done' || (target?.state.is === 'retiring' && target.state.report?.sizeEffect);
-    if (target && isOut && hasReplacement(cycle, target)) slot.since = cycle.now;
-  }
-  cycle.state.slots = cycle.state.ending
-    ? []
-    : cycle.state.slots.filter((s) => s.since === undefined || s.workloads.length > 0);
-}
-
-/** When terminating first, the slot waits for a replacement, and takes one as soon as it is ready. */
-function hasReplacement(cycle: Cycle, { instanceId, group: name }: Target): boolean {
-  const group = cycle.groupOf({ group: name });
-  const { vacated, old, spares } = group.ledger;
-  if (cycle.request.strategy !== 'TerminateFirst') return true;
-  if (!vacated.includes(instanceId)) return !old.includes(instanceId);
-  const spare = spares.find(({ waitingFor }) => waitingFor === undefined);
-  if (spare) group.ledger = paired(group.ledger, instanceId, spare.instanceId);
-  return spare !== undefined;
-}
-
-function conclude(cycle: Cycle, target: InFlight, end: NodeEnd): void {
-  const { replacement, skipped } = target.state;
-  const concluded: Target = target;
-  const group = cycle.groupOf(target);
-  cycle.note(...end.notes);
-  if (end.outcome === 'done') return void (concluded.state = { is: 'done' });
-
-  cycle.state.slots = cycle.state.slots.filter(({ instanceId }) => instanceId !== target.instanceId);
-  if (target.extra) {
-    group.ledger = writtenOff(group.ledger, target.instanceId);
-    cycle.note(`${target.group} is left one instance too large. ${skipped ?? end.message}`);
-  } else {
-    group.ledger = unpaired(group.ledger, target.instanceId, replacement, target.detached ?? false);
-  }
-  if (end.outcome === 'failed') concluded.state = { is: 'failed', why: end.message };
-  else
-    concluded.state =
-      skipped || !cycle.state.ending ? { is: 'skipped', why: skipped ?? end.message } : { is: 'waiting' };
-
-  const failures = cycle.selected.filter(({ state }) => state.is === 'failed').length;
-  if (end.outcome !== 'failed' || failures <= cycle.request.failureTolerance) return;
-  cycle.end('Failed', failures > 1 ? `${count(failures, 'node')} failed. The last: ${end.message}` : end.message);
-}

@@ -1,0 +1,64 @@
+import { retirementId } from '../../model/ids';
+import { earliest } from '../../model/lists';
+import { release } from '../../model/messages';
+import { conditionBy, tell } from '../flow';
+import { wantedSurplus } from './capacity';
+import type { Cycle, InFlight } from './cycle';
+import type { Lookout } from './lookout';
+
+const isUnanswered = ({ state: { released, report } }: InFlight) =>
+  released !== undefined && !report?.end && !report?.sizeEffect && (report?.answered ?? 0) < released.serial;
+
+/** Whether a termination may be under way. No other change is made to a group meanwhile. */
+export const isReleasing = (cycle: Cycle) => cycle.inFlight.some(isUnanswered);
+
+function drainedTargets(cycle: Cycle): InFlight[] {
+  return cycle.inFlight.filter((target) => {
+    const { report, skipped } = target.state;
+    return report?.step === 'Drained' && !report.end && !skipped && !isUnanswered(target) && (cycle.advancing || target.extra);
+  });
+}
+
+/**
+ * A node of the last window lets those before it terminate first, for a while: the group's last launches go to the
+ * zones of the terminations that have no decrement, and those are the first ones.
+ */
+function yieldsUntil(cycle: Cycle, { group, state }: InFlight): number | undefined {
+  const ahead = (other: InFlight) => other.group === group && other.state.closing === false && !other.state.booked;
+  const until = (state.report?.since ?? 0) + cycle.settings.launchWaitMs;
+  const yields = state.closing && until > Date.now() && cycle.waiting.length > 0 && cycle.inFlight.some(ahead);
+  return yields ? until : undefined;
+}
+
+export const nextReleaseAt = (cycle: Cycle) => earliest(drainedTargets(cycle).map((target) => yieldsUntil(cycle, target)));
+
+/** Lets the drained nodes terminate, each with or without a decrement as a fresh read of the ledger has it. */
+export async function releaseDrained(cycle: Cycle, lookout: Lookout): Promise<void> {
+  const due = () => drainedTargets(cycle).filter((target) => yieldsUntil(cycle, target) === undefined);
+  if (isReleasing(cycle) || due().length === 0) return;
+  await lookout.look();
+
+  const leaving = new Set<string>();
+  const shrinking: string[] = [];
+  const releases = due().map((target) => {
+    const group = cycle.groupOf(target);
+    const { surplus, size, retiring } = group.ledger;
+    const promised = shrinking.filter((name) => name === target.group).length;
+    leaving.add(target.instanceId);
+    const shrink =
+      retiring.includes(target.instanceId) &&
+      surplus - promised > wantedSurplus(cycle, group, leaving) &&
+      size.desired - promised > size.min;
+    if (shrink) shrinking.push(target.group);
+    target.state.released = { serial: ++cycle.state.serial, shrink };
+    return tell(retirementId(cycle.settings.cluster, target.instanceId), release, {
+      ...target.state.released,
+      cause: cycle.id,
+    });
+  });
+  await Promise.all(releases);
+  await conditionBy(() => !isReleasing(cycle), Date.now() + cycle.settings.livenessIntervalMs);
+  // A node that was yielding to these may go now.
+  cycle.stir();
+}
+

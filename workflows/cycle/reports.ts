@@ -1,0 +1,63 @@
+import { paired, terminated, unpaired, writtenOff } from '../../model/ledger';
+import type { NodeEnd } from '../../model/reports';
+import { count } from '../../model/text';
+import type { Cycle, InFlight } from './cycle';
+import type { Target } from './state';
+
+/** Books what the retirements have reported, and moves each slot on to waiting for its workloads. */
+export function bookReports(cycle: Cycle): void {
+  for (const target of cycle.inFlight) {
+    const { report, booked } = target.state;
+    const group = cycle.groupOf(target);
+    if (report?.sizeEffect && !booked) {
+      // What AWS takes by itself is booked when a read shows it gone: a spot notice comes two minutes early.
+      if (target.state.released) group.ledger = terminated(group.ledger, target.instanceId, report.sizeEffect);
+      target.state.booked = !group.ledger.old.includes(target.instanceId);
+      target.detached = false;
+    }
+    if (report?.end) conclude(cycle, target, report.end);
+  }
+  for (const slot of cycle.state.slots.filter(({ since }) => since === undefined)) {
+    const target = cycle.find(slot.instanceId);
+    const isOut = target?.state.is === 'done' || (target?.state.is === 'retiring' && target.state.report?.sizeEffect);
+    if (target && isOut && hasReplacement(cycle, target)) slot.since = cycle.now;
+  }
+  cycle.state.slots = cycle.state.ending
+    ? []
+    : cycle.state.slots.filter((s) => s.since === undefined || s.workloads.length > 0);
+}
+
+/** When terminating first, the slot waits for a replacement, and takes one as soon as it is ready. */
+function hasReplacement(cycle: Cycle, { instanceId, group: name }: Target): boolean {
+  const group = cycle.groupOf({ group: name });
+  const { vacated, old, spares } = group.ledger;
+  if (cycle.request.strategy !== 'TerminateFirst') return true;
+  if (!vacated.includes(instanceId)) return !old.includes(instanceId);
+  const spare = spares.find(({ waitingFor }) => waitingFor === undefined);
+  if (spare) group.ledger = paired(group.ledger, instanceId, spare.instanceId);
+  return spare !== undefined;
+}
+
+function conclude(cycle: Cycle, target: InFlight, end: NodeEnd): void {
+  const { replacement, skipped } = target.state;
+  const concluded: Target = target;
+  const group = cycle.groupOf(target);
+  cycle.note(...end.notes);
+  if (end.outcome === 'done') return void (concluded.state = { is: 'done' });
+
+  cycle.state.slots = cycle.state.slots.filter(({ instanceId }) => instanceId !== target.instanceId);
+  if (target.extra) {
+    group.ledger = writtenOff(group.ledger, target.instanceId);
+    cycle.note(`${target.group} is left one instance too large. ${skipped ?? end.message}`);
+  } else {
+    group.ledger = unpaired(group.ledger, target.instanceId, replacement, target.detached ?? false);
+  }
+  if (end.outcome === 'failed') concluded.state = { is: 'failed', why: end.message };
+  else
+    concluded.state =
+      skipped || !cycle.state.ending ? { is: 'skipped', why: skipped ?? end.message } : { is: 'waiting' };
+
+  const failures = cycle.selected.filter(({ state }) => state.is === 'failed').length;
+  if (end.outcome !== 'failed' || failures <= cycle.request.failureTolerance) return;
+  cycle.end('Failed', failures > 1 ? `${count(failures, 'node')} failed. The last: ${end.message}` : end.message);
+}

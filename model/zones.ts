@@ -14,7 +14,12 @@ export interface Zoned {
  * it `lacks`, its old nodes are therefore kept for the last window, whose terminations invite none. Otherwise the cycle
  * would leave the zones uneven, and Auto Scaling would terminate a node of its own choosing to even them out.
  */
-export function targetFor<T extends Zoned>(zone: string, queue: T[], lacks: (zone: string) => number, inOrder: boolean) {
+export function targetFor<T extends Zoned>(
+  zone: string,
+  queue: T[],
+  lacks: (zone: string) => number,
+  inOrder: boolean,
+) {
   const possible = queue.filter((target) => target.zone === zone || !target.pinned);
   const [first] = possible;
   if (inOrder || first?.unhealthy) return first;

@@ -28,7 +28,7 @@ export function observe(summary: string): Activities {
   return proxyActivities<Activities>({
     ...patient,
     summary: asSummary(summary),
-    heartbeatTimeout: '12s',
+    heartbeatTimeout: '9s',
     cancellationType: ActivityCancellationType.TRY_CANCEL,
   });
 }

@@ -32,14 +32,19 @@ test.concurrent('leaves the zones as even as it found them', async () => {
 
 test.concurrent('takes several groups, and only the nodes that a selector or their names pick', async () => {
   const [one, two] = await Promise.all([rig.stage('pick-a'), rig.stage('pick-b')]);
-  await Promise.all([one, two].map((stage) => stage.patchNode(stage.nodes[0], { metadata: { labels: { pick: 'yes' } } })));
+  await Promise.all(
+    [one, two].map((stage) => stage.patchNode(stage.nodes[0], { metadata: { labels: { pick: 'yes' } } })),
+  );
   const audit = await rig.sandbox.audit({ groups: [one.name, two.name] });
 
   const bySelector = await one.cycle({ groups: [one.name, two.name], selector: 'pick=yes', concurrency: '100%' });
   expect(bySelector).toMatchObject({ phase: 'Successful', progress: { total: 2 } });
   expect([...one.nodes, ...two.nodes].map(one.isRunning)).toEqual([false, true, false, true]);
 
-  expect(await two.cycle({ groups: [], nodes: [two.nodes[1].name] })).toMatchObject({ phase: 'Successful', groups: [two.name] });
+  expect(await two.cycle({ groups: [], nodes: [two.nodes[1].name] })).toMatchObject({
+    phase: 'Successful',
+    groups: [two.name],
+  });
   expect([one.nodes[1], two.nodes[1]].map(one.isRunning)).toEqual([true, false]);
   await audit.assert();
 });
@@ -64,7 +69,10 @@ test.concurrent("fails with the scaling activity's message when the group cannot
 
   const result = await stage.cycle({ scaleUpTimeout: '8s' });
 
-  expect(result).toMatchObject({ phase: 'Failed', message: expect.stringMatching(/launched no replacement.*capacity/) });
+  expect(result).toMatchObject({
+    phase: 'Failed',
+    message: expect.stringMatching(/launched no replacement.*capacity/),
+  });
   expect(stage.cordons()).toEqual([]);
   await audit.assert();
 });
@@ -80,7 +88,9 @@ test.concurrent('heals after a failed drain in a group at its maximum, naming th
   const result = await stage.result(id);
 
   expect(result.phase).toBe('Failed');
-  expect(result.message).toMatch(/timed out after 1s: stuck\/held-.*: budget stuck\/held needs 1 healthy pod and has 1/);
+  expect(result.message).toMatch(
+    /timed out after 1s: stuck\/held-.*: budget stuck\/held needs 1 healthy pod and has 1/,
+  );
   expect(stage.isRunning(stage.nodes[0])).toBe(true);
   await audit.assert();
 });
@@ -138,7 +148,10 @@ test.concurrent('refuses a second cycle of the same group, naming the first', as
 
   const { findings } = await rig.noderoll.plan({ groups: [stage.name] });
   expect(findings).toContainEqual(expect.objectContaining({ severity: 'blocker', kind: 'another-cycle' }));
-  expect(await stage.cycle({ name: 'twice-again' })).toMatchObject({ phase: 'Failed', message: expect.stringContaining(first) });
+  expect(await stage.cycle({ name: 'twice-again' })).toMatchObject({
+    phase: 'Failed',
+    message: expect.stringContaining(first),
+  });
 
   await unblock();
   expect((await stage.result(first)).phase).toBe('Successful');
@@ -152,10 +165,14 @@ test.concurrent('a blocking budget causes no calls and no history', async () => 
   const id = await stage.start();
   await stage.blocked(id);
   const ids = [id, `node/sandbox/${stage.nodes[0].instanceId}`];
-  const lengths = () => Promise.all(ids.map(async (each) => (await rig.temporal.workflow.getHandle(each).describe()).historyLength));
+  const lengths = () =>
+    Promise.all(ids.map(async (each) => (await rig.temporal.workflow.getHandle(each).describe()).historyLength));
   const polls = async (more) => {
     const target = stage.awsCalls('DescribeAutoScalingGroups').length + more;
-    await stage.until('the group has been polled again', () => stage.awsCalls('DescribeAutoScalingGroups').length >= target);
+    await stage.until(
+      'the group has been polled again',
+      () => stage.awsCalls('DescribeAutoScalingGroups').length >= target,
+    );
   };
 
   await polls(2);
@@ -173,7 +190,9 @@ test.concurrent('stops after the first window when pods never become Ready on th
   const stage = await rig.stage('gate', { nodes: 3, zones: ['us-east-1a'] });
   await Promise.all(stage.nodes.map((node, at) => stage.addApp(`app-${at}`, { on: node.name, budget: false })));
   const isOld = (node) => stage.nodes.some(({ name }) => name === node.metadata.name);
-  rig.sandbox.kubelets.when((pod, node) => pod.metadata.namespace === stage.name && !isOld(node), { state: 'crashing' });
+  rig.sandbox.kubelets.when((pod, node) => pod.metadata.namespace === stage.name && !isOld(node), {
+    state: 'crashing',
+  });
   const audit = await stage.audit();
 
   const result = await stage.cycle({ workloadTimeout: '6s' });
@@ -192,7 +211,9 @@ test.concurrent('a replacement whose DaemonSet pod crashes does not count', asyn
   const audit = await stage.audit();
 
   const id = await stage.start();
-  await stage.statusWhen(id, ({ replacements }) => /no-driver\/csi \(CrashLoopBackOff\)/.test(replacements[0]?.waitingFor));
+  await stage.statusWhen(id, ({ replacements }) =>
+    /no-driver\/csi \(CrashLoopBackOff\)/.test(replacements[0]?.waitingFor),
+  );
   await rig.noderoll.abort(id);
 
   expect((await stage.result(id)).phase).toBe('Aborted');
@@ -200,24 +221,38 @@ test.concurrent('a replacement whose DaemonSet pod crashes does not count', asyn
   await audit.assert();
 });
 
-test.concurrent('a replacement is shielded from scale-down at once, and counts when its start-up taints are gone', async () => {
-  const stage = await rig.stage('tainted', { taints: ['example.com/starting=yes:NoSchedule'], untaintMs: 1e9, zones: ['us-east-1a'] });
-  await Promise.all(stage.nodes.map(({ name }) => rig.sandbox.kubelets.removeStartupTaints(name)));
-  await stage.until('the old nodes are untainted', () => stage.nodes.every((node) => !stage.node(node).spec.taints?.length));
-  const audit = await stage.audit();
-  const shield = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
-  const fresh = () => rig.sandbox.nodesOf(stage.name).filter(({ name }) => !stage.nodes.some((node) => node.name === name));
+test.concurrent(
+  'a replacement is shielded from scale-down at once, and counts when its start-up taints are gone',
+  async () => {
+    const stage = await rig.stage('tainted', {
+      taints: ['example.com/starting=yes:NoSchedule'],
+      zones: ['us-east-1a'],
+    });
+    await Promise.all(stage.nodes.map(({ name }) => rig.sandbox.kubelets.removeStartupTaints(name)));
+    await stage.until('the old nodes are untainted', () =>
+      stage.nodes.every((node) => !stage.node(node).spec.taints?.length),
+    );
+    const audit = await stage.audit();
+    const shield = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
+    const fresh = () =>
+      rig.sandbox.nodesOf(stage.name).filter(({ name }) => !stage.nodes.some((node) => node.name === name));
 
-  const id = await stage.start({ concurrency: 2 });
-  await stage.statusWhen(id, ({ replacements }) => replacements.filter((r) => /start-up taint/.test(r.waitingFor)).length === 2);
-  await stage.until('both are shielded', () => fresh().every((node) => stage.node(node).metadata.annotations?.[shield] === 'true'));
-  expect(stage.cordons()).toEqual([]);
-  await Promise.all(fresh().map(({ name }) => rig.sandbox.kubelets.removeStartupTaints(name)));
+    const id = await stage.start({ concurrency: 2 });
+    await stage.statusWhen(
+      id,
+      ({ replacements }) => replacements.filter((r) => /start-up taint/.test(r.waitingFor)).length === 2,
+    );
+    await stage.until('both are shielded', () =>
+      fresh().every((node) => stage.node(node).metadata.annotations?.[shield] === 'true'),
+    );
+    expect(stage.cordons()).toEqual([]);
+    await Promise.all(fresh().map(({ name }) => rig.sandbox.kubelets.removeStartupTaints(name)));
 
-  expect((await stage.result(id)).phase).toBe('Successful');
-  await audit.assert();
-  expect(fresh().map((node) => stage.node(node).metadata.annotations?.[shield])).toEqual([undefined, undefined]);
-});
+    expect((await stage.result(id)).phase).toBe('Successful');
+    await audit.assert();
+    expect(fresh().map((node) => stage.node(node).metadata.annotations?.[shield])).toEqual([undefined, undefined]);
+  },
+);
 
 test.concurrent("fails before cordoning when a pod's volume ties it to a zone that has no room", async () => {
   const stage = await rig.stage('zonal', { nodes: 1 });
@@ -225,7 +260,10 @@ test.concurrent("fails before cordoning when a pod's volume ties it to a zone th
   rig.sandbox.aws.launchIn(stage.name, 'us-east-1c');
   const audit = await stage.audit();
 
-  expect(await stage.cycle()).toMatchObject({ phase: 'Failed', message: expect.stringMatching(/zonal\/db-0 .* must stay in us-east-1a/) });
+  expect(await stage.cycle()).toMatchObject({
+    phase: 'Failed',
+    message: expect.stringMatching(/zonal\/db-0 .* must stay in us-east-1a/),
+  });
 
   expect(stage.cordons()).toEqual([]);
   await audit.assert();
@@ -236,7 +274,10 @@ test.concurrent('names the missing permission when AWS denies a call', async () 
   const audit = await stage.audit();
   const denial = rig.sandbox.aws.faults.inject('denied', stage.awsCall('SetDesiredCapacity'));
 
-  expect(await stage.cycle()).toMatchObject({ phase: 'Failed', message: expect.stringContaining('autoscaling:SetDesiredCapacity') });
+  expect(await stage.cycle()).toMatchObject({
+    phase: 'Failed',
+    message: expect.stringContaining('autoscaling:SetDesiredCapacity'),
+  });
 
   expect(denial.hits).toBe(1);
   await audit.assert();
@@ -247,14 +288,27 @@ test.concurrent("never touches another cluster's group", async () => {
   const audit = await stage.audit();
 
   await expect(stage.start()).rejects.toThrow(/foreign has no Node of cluster sandbox, nor its tag/);
-  await expect(rig.noderoll.retire(rig.sandbox.aws.group(stage.name).instances[0].id)).rejects.toThrow(/not in a group/);
+  await expect(rig.noderoll.retire(rig.sandbox.aws.group(stage.name).instances[0].id)).rejects.toThrow(
+    /not in a group/,
+  );
 
   await audit.assert();
 });
 
 test.concurrent('bad input straight from Temporal fails with the usual message', async () => {
-  const manifest = { apiVersion: 'noderoll.dev/v1', kind: 'CycleNodeRequest', metadata: { name: 'typo' }, spec: { nodeGroupName: 'x', nodeName: ['y'] } };
-  const handle = await rig.temporal.workflow.start('cycleNodes', { workflowId: 'cycle/sandbox/typo', taskQueue: 'noderoll/sandbox', args: [manifest] });
+  const manifest = {
+    apiVersion: 'noderoll.dev/v1',
+    kind: 'CycleNodeRequest',
+    metadata: { name: 'typo' },
+    spec: { nodeGroupName: 'x', nodeName: ['y'] },
+  };
+  const handle = await rig.temporal.workflow.start('cycleNodes', {
+    workflowId: 'cycle/sandbox/typo',
+    taskQueue: 'noderoll/sandbox',
+    args: [manifest],
+  });
 
-  await expect(handle.result()).rejects.toMatchObject({ cause: { type: 'InvalidRequest', message: expect.stringContaining('nodeNames') } });
+  await expect(handle.result()).rejects.toMatchObject({
+    cause: { type: 'InvalidRequest', message: expect.stringContaining('nodeNames') },
+  });
 });

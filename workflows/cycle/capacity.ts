@@ -18,7 +18,9 @@ function covered(cycle: Cycle, leaving: ReadonlySet<string> = new Set()): Target
     ({ instanceId, state }) => state.replacement && !state.booked && !leaving.has(instanceId),
   );
   const present = cycle.stillInGroup;
-  const next = cycle.waiting.filter(({ detached, instanceId }) => detached || present.has(instanceId)).slice(0, cycle.allowance);
+  const next = cycle.waiting
+    .filter(({ detached, instanceId }) => detached || present.has(instanceId))
+    .slice(0, cycle.allowance);
   return [...retiring, ...next].slice(0, cycle.window.surge);
 }
 

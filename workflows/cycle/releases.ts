@@ -15,22 +15,34 @@ export const isReleasing = (cycle: Cycle) => cycle.inFlight.some(isUnanswered);
 function drainedTargets(cycle: Cycle): InFlight[] {
   return cycle.inFlight.filter((target) => {
     const { report, skipped } = target.state;
-    return report?.step === 'Drained' && !report.end && !skipped && !isUnanswered(target) && (cycle.advancing || target.extra);
+    return (
+      report?.step === 'Drained' &&
+      !report.end &&
+      !skipped &&
+      !isUnanswered(target) &&
+      (cycle.advancing || target.extra)
+    );
   });
 }
 
 /**
  * A node of the last window lets those before it terminate first, for a while: the group's last launches go to the
- * zones of the terminations that have no decrement, and those are the first ones.
+ * zones of the terminations that have no decrement, and those are the first ones. It does not wait for one that is stuck.
  */
-function yieldsUntil(cycle: Cycle, { group, state }: InFlight): number | undefined {
-  const ahead = (other: InFlight) => other.group === group && other.state.closing === false && !other.state.booked;
-  const until = (state.report?.since ?? 0) + cycle.settings.launchWaitMs;
-  const yields = state.closing && until > Date.now() && cycle.waiting.length > 0 && cycle.inFlight.some(ahead);
-  return yields ? until : undefined;
+function yieldsUntil(cycle: Cycle, { group, zone, state }: InFlight): number | undefined {
+  if (!state.closing || cycle.waiting.length === 0) return undefined;
+  const { launchWaitMs, settleMs } = cycle.settings;
+  const patience = cycle.inFlight
+    .filter(
+      (other) => other.group === group && other.zone !== zone && other.state.closing === false && !other.state.booked,
+    )
+    .map(({ state: { blockedSince = Infinity } }) => blockedSince + 2 * settleMs);
+  const until = Math.min((state.report?.since ?? 0) + launchWaitMs, Math.max(0, ...patience));
+  return until > Date.now() ? until : undefined;
 }
 
-export const nextReleaseAt = (cycle: Cycle) => earliest(drainedTargets(cycle).map((target) => yieldsUntil(cycle, target)));
+export const nextReleaseAt = (cycle: Cycle) =>
+  earliest(drainedTargets(cycle).map((target) => yieldsUntil(cycle, target)));
 
 /** Lets the drained nodes terminate, each with or without a decrement as a fresh read of the ledger has it. */
 export async function releaseDrained(cycle: Cycle, lookout: Lookout): Promise<void> {
@@ -61,4 +73,3 @@ export async function releaseDrained(cycle: Cycle, lookout: Lookout): Promise<vo
   // A node that was yielding to these may go now.
   cycle.stir();
 }
-

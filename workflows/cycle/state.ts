@@ -76,6 +76,8 @@ export interface Retiring {
   /** Set by `force`. */
   deadline?: number;
   report?: Omit<NodeReport, 'workloads'>;
+  /** When it last reported something new while blocked, by the wall clock. */
+  blockedSince?: number;
   /** The latest leave to terminate. */
   released?: { serial: number; shrink: boolean };
   /** Its termination is in the ledger. */

@@ -19,7 +19,9 @@ export async function fillWindow(cycle: Cycle): Promise<void> {
   while (await pinStranded(cycle, pairs)) pairs = choosePairs(cycle);
 
   // A signal may have come during that check.
-  for (const { target, spare, closing } of pairs.filter((pair) => cycle.advancing && pair.target.state.is === 'waiting')) {
+  for (const { target, spare, closing } of pairs.filter(
+    (pair) => cycle.advancing && pair.target.state.is === 'waiting',
+  )) {
     const group = cycle.groupOf(target);
     group.ledger = paired(group.ledger, target.instanceId, spare?.instanceId);
     if (spare) group.landed[spare.zone] = (group.landed[spare.zone] ?? 0) + 1;
@@ -41,7 +43,9 @@ function choosePairs(cycle: Cycle): Pair[] {
   const room = Math.min(cycle.window.width - cycle.state.slots.length, cycle.allowance);
   if (room <= 0 || !cycle.advancing) return [];
   const present = cycle.stillInGroup;
-  const queue = cycle.waiting.filter((target) => (strategy === 'Detach' ? target.detached : present.has(target.instanceId)));
+  const queue = cycle.waiting.filter((target) =>
+    strategy === 'Detach' ? target.detached : present.has(target.instanceId),
+  );
   if (strategy === 'TerminateFirst') return queue.slice(0, room).map((target) => ({ target }));
 
   const pairs: Pair[] = [];
@@ -89,7 +93,10 @@ function failIfStranded(cycle: Cycle): void {
   const { ledger } = cycle.groupOf(target);
   if (owed(ledger) > 0 || ledger.spares.length === 0 || !ledger.spares.every(isReady)) return;
   const problem = `${some(target.pinned)} on ${target.name} must stay in ${target.zone} with its volume, and no node there has room`;
-  cycle.end('Failed', `${problem}. The replacement landed in ${ledger.spares[0]?.zone ?? ''}. Add capacity in ${target.zone}`);
+  cycle.end(
+    'Failed',
+    `${problem}. The replacement landed in ${ledger.spares[0]?.zone ?? ''}. Add capacity in ${target.zone}`,
+  );
 }
 
 /** Joins the cycle's cause to the retirement of each target that has just been chosen. */
@@ -118,4 +125,3 @@ export async function startRetirements(cycle: Cycle): Promise<void> {
   for (const { state } of starting) state.told = { paused: false, timeoutMs: plain.timeoutMs, withdrawn: false };
   cycle.revision += 1;
 }
-

@@ -37,7 +37,7 @@ export function statusOf(run: Retirement, end?: Farewell): RetirementStatus {
         instanceId: run.instance.instanceId,
         group: run.instance.group,
         zone: run.stock?.node?.zone,
-        phase: end ? NODE_PHASES[end.outcome] : step,
+        phase: end ? nodePhaseAfter(run, end) : step,
         since: isoTime(run.since),
         timesOutAt: optionalTime(run.timesOutAt),
         deadline: optionalTime(run.taken ? undefined : run.orders?.deadline),
@@ -51,6 +51,9 @@ export function statusOf(run: Retirement, end?: Farewell): RetirementStatus {
     interventions: run.interventions,
   };
 }
+
+const nodePhaseAfter = (run: Retirement, { outcome }: Farewell) =>
+  outcome === 'done' && run.keepCordon && !run.taken ? 'Drained' : NODE_PHASES[outcome];
 
 function messageOf(run: Retirement): string {
   if (run.holding)

@@ -53,7 +53,7 @@ export async function cycleNodes(manifest: unknown, carried?: CycleState): Promi
 /** One turn of the window. Each step does what is due now, for all nodes at once, and none waits for a node. */
 async function replaceNodes(cycle: Cycle, lookout: Lookout): Promise<void> {
   await letDrainedNodesGo(cycle, lookout);
-  await fillWindow(cycle);
+  if (!isReleasing(cycle)) await fillWindow(cycle);
   await startRetirements(cycle);
   if (!isReleasing(cycle)) {
     await reattachSpared(cycle, lookout);

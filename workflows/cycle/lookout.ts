@@ -5,6 +5,7 @@ import { count } from '../../model/text';
 import { observe } from '../activities';
 import { conditionBy } from '../flow';
 import type { Cycle } from './cycle';
+import { isReleasing } from './releases';
 import { restartStopwatches } from './timeouts';
 
 interface Watch {
@@ -63,7 +64,10 @@ export class Lookout {
     const { state, request, inFlight } = this.cycle;
     const gated = state.slots.some(({ since }) => since !== undefined);
     return {
-      groups: state.groups.map(({ ledger, lastingTaints }) => ({ ledger, lastingTaints })),
+      // A read cannot tell our own decrement from somebody else's, so the groups wait until it has been reported.
+      groups: isReleasing(this.cycle)
+        ? []
+        : state.groups.map(({ ledger, lastingTaints }) => ({ ledger, lastingTaints })),
       healthChecks: state.ending ? [] : request.healthChecks,
       slots: gated ? state.slots.map(({ since, ...slot }) => ({ ...slot, settling: since !== undefined })) : [],
       retiring: inFlight.map(({ instanceId }) => instanceId),

@@ -4,7 +4,6 @@ import { release } from '../../model/messages';
 import { conditionBy, tell } from '../flow';
 import { wantedSurplus } from './capacity';
 import type { Cycle, InFlight } from './cycle';
-import type { Lookout } from './lookout';
 
 const isUnanswered = ({ state: { released, report } }: InFlight) =>
   released !== undefined && !report?.end && !report?.sizeEffect && (report?.answered ?? 0) < released.serial;
@@ -45,7 +44,7 @@ export const nextReleaseAt = (cycle: Cycle) =>
   earliest(drainedTargets(cycle).map((target) => yieldsUntil(cycle, target)));
 
 /** Lets the drained nodes terminate, each with or without a decrement as a fresh read of the ledger has it. */
-export async function releaseDrained(cycle: Cycle, lookout: Lookout): Promise<void> {
+export async function releaseDrained(cycle: Cycle, lookout: { look(): Promise<void> }): Promise<void> {
   const due = () => drainedTargets(cycle).filter((target) => yieldsUntil(cycle, target) === undefined);
   if (isReleasing(cycle) || due().length === 0) return;
   await lookout.look();

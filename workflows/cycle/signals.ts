@@ -86,11 +86,12 @@ function takeReport(cycle: Cycle, { workloads, ...latest }: NodeReport): void {
   const target = cycle.find(latest.instanceId);
   // The end is final: a report after it comes from a stray second run.
   if (target?.state.is !== 'retiring' || target.state.report?.end) return;
+  const answers = latest.answered !== (target.state.report?.answered ?? 0);
   target.state.report = latest;
   target.state.blockedSince = latest.blocked ? Date.now() : undefined;
   if (workloads) rememberWorkloads(cycle, latest.instanceId, workloads);
   cycle.revision += 1;
-  if (latest.step === 'Drained' || latest.blocked || latest.sizeEffect || latest.end) cycle.stir();
+  if (latest.step === 'Drained' || latest.blocked || answers || latest.sizeEffect || latest.end) cycle.stir();
 }
 
 /** A node cordoned while another's pods are still starting sees too few Ready pods, so the highest count stands. */

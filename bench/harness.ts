@@ -1,0 +1,93 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { Client, Connection } from '@temporalio/client';
+import { Noderoll } from '../client';
+import { type Sandbox, type SandboxOptions, startSandbox } from '../sandbox';
+
+/** One result. Targets are ratios or counts within one run, so that they mean the same on any machine. */
+export interface Figure {
+  name: string;
+  value: number;
+  unit: string;
+  target: { atMost: number } | { atLeast: number };
+  /** The measurements behind it. */
+  detail: string;
+}
+
+export type Benchmark = () => Promise<Figure[]>;
+
+export interface BenchWorker {
+  pid: number;
+  kill(): Promise<void>;
+}
+
+export interface Bench {
+  sandbox: Sandbox;
+  noderoll: Noderoll;
+  temporal: Client;
+  worker: BenchWorker;
+  startWorker(): Promise<BenchWorker>;
+  /** Waits for a workflow to succeed, and returns the seconds from its first run's start to its end. */
+  secondsOf(id: string): Promise<number>;
+}
+
+/** Runs `work` against a new sandbox with one worker. `settings` are the worker's `NODEROLL_*` variables. */
+export async function withBench<T>(
+  options: SandboxOptions,
+  settings: Record<string, string>,
+  work: (bench: Bench) => Promise<T>,
+): Promise<T> {
+  const sandbox = await startSandbox({ nodes: 0, ui: false, onProgress: () => undefined, ...options });
+  const closers: (() => Promise<unknown>)[] = [() => sandbox.stop()];
+  const startWorker = async () => {
+    const worker = await spawnWorker(sandbox, settings);
+    closers.unshift(() => worker.kill());
+    return worker;
+  };
+  try {
+    const worker = await startWorker();
+    const noderoll = await Noderoll.connect({ env: sandbox.env, timeoutMs: 60_000 });
+    const temporal = new Client({ connection: await Connection.connect({ address: sandbox.temporal.address }) });
+    closers.unshift(
+      () => noderoll.close(),
+      () => temporal.connection.close(),
+    );
+    const secondsOf = async (id: string) => {
+      await temporal.workflow.getHandle(id).result();
+      const { phase, message, startedAt, endedAt = '' } = await noderoll.status(id);
+      if (phase !== 'Successful') throw new Error(`${id} ended ${phase}: ${message}`);
+      return (Date.parse(endedAt) - Date.parse(startedAt)) / 1000;
+    };
+    return await work({ sandbox, noderoll, temporal, worker, startWorker, secondsOf });
+  } finally {
+    for (const close of closers) await close();
+  }
+}
+
+async function spawnWorker({ env }: Sandbox, settings: Record<string, string>): Promise<BenchWorker> {
+  const child = spawn(process.execPath, [join(__dirname, '..', 'cli', 'main.js'), 'worker'], {
+    env: { ...env, ...settings },
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
+  const exited = once(child, 'exit');
+  await new Promise<void>((resolve, reject) => {
+    createInterface(child.stdout).on('line', (line) => line.includes('Worker ready') && resolve());
+    void exited.then(() => reject(new Error('The worker has stopped')));
+  });
+  return { pid: child.pid ?? 0, kill: async () => void (child.kill('SIGKILL'), await exited) };
+}
+
+/** Loads the worker's code paths and starts its watches, as in a worker that has been up for a while. */
+export async function warmUp({ sandbox, noderoll, ...bench }: Bench): Promise<void> {
+  await sandbox.addGroup({ name: 'warm-up', nodes: 0, max: 1 });
+  const undo = sandbox.aws.bootTime('warm-up', 100);
+  await sandbox.aws.call('autoscaling', 'SetDesiredCapacity', { AutoScalingGroupName: 'warm-up', DesiredCapacity: 1 });
+  await sandbox.until('it has joined', () => sandbox.nodesOf('warm-up').length > 0);
+  await sandbox.addDeployment({ name: 'warm-up', group: 'warm-up', startMs: 50, stopMs: 50 });
+  await bench.secondsOf((await noderoll.cycle({ groups: ['warm-up'] })).id);
+  undo();
+}
+
+export const round = (value: number, digits = 2) => Number(value.toFixed(digits));

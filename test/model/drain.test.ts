@@ -1,0 +1,121 @@
+import fc from 'fast-check';
+import { planPass } from '../../model/drain';
+import { describeObstacles } from '../../model/obstacles';
+import { protectedUntil } from '../../model/protection';
+import { ANYWHERE, budget, NOW, pod, rules } from './fixtures';
+
+const pass = (pods, { budgets = [], attempts = {}, unreachable = false, ...given } = {}) =>
+  planPass(rules(given), {
+    ...{ now: NOW, pods, budgets, unreachable, attempts: new Map(Object.entries(attempts)) },
+    limits: { stuckPodMs: 60_000, unreachableMs: 30_000 },
+  });
+const daemon = { owner: { kind: 'DaemonSet', name: 'logs', uid: 'ds' } };
+const tolerant = { placement: { ...ANYWHERE, tolerations: [{ operator: 'Exists' }] } };
+const stopping = (ago, graceMs = 30_000) => ({ deletion: { requestedAt: NOW - ago, dueAt: NOW - ago + graceMs } });
+
+test.each([
+  ['ordinary pods before critical ones', [pod('a'), pod('dns', { critical: true })], {}, ['a']],
+  ['no later tier while a pod is stopping', [pod('a', stopping(0)), pod('dns', { critical: true })], {}, []],
+  [
+    'no DaemonSet, static or finished pod',
+    [pod('a', daemon), pod('b', { static: true }), pod('c', { phase: 'Failed' })],
+    {},
+    [],
+  ],
+  [
+    'DaemonSet pods when asked, unless they would return',
+    [pod('a', daemon), pod('b', { ...daemon, ...tolerant })],
+    { policy: { evictDaemonSets: true } },
+    ['a'],
+  ],
+  ['a tolerant pod, but not its successor', [pod('a', tolerant), pod('b', tolerant)], { tolerant: ['a'] }, ['a']],
+  ['as many as the budget allows', [pod('a'), pod('b'), pod('c')], { budgets: [budget({ allowed: 2 })] }, ['a', 'b']],
+  [
+    'none against a budget version already spent',
+    [pod('a'), pod('b')],
+    { budgets: [budget()], attempts: { a: { result: 'evicted', at: NOW, budgetVersion: '1' } } },
+    [],
+  ],
+  [
+    'a refused pod once its budget has changed',
+    [pod('a')],
+    { budgets: [budget({ version: '2' })], attempts: { a: { result: 'over-budget', at: NOW, budgetVersion: '1' } } },
+    ['a'],
+  ],
+  [
+    'no refused pod before that',
+    [pod('a')],
+    { budgets: [budget()], attempts: { a: { result: 'over-budget', at: NOW, budgetVersion: '1' } } },
+    [],
+  ],
+  [
+    'unready and Pending pods, which may need no budget',
+    [pod('a', { ready: false }), pod('b', { phase: 'Pending' })],
+    { budgets: [budget({ allowed: 0 })] },
+    ['a', 'b'],
+  ],
+  [
+    "regardless of another namespace's budget",
+    [pod('a')],
+    { budgets: [budget({ allowed: 0, namespace: 'other' })] },
+    ['a'],
+  ],
+  ['around a protected pod', [pod('a', { protectedUntil: Infinity }), pod('b')], {}, ['b']],
+  ['a pod whose protection has run out', [pod('a', { protectedUntil: NOW })], {}, ['a']],
+  [
+    'nothing while Wait awaits a pod',
+    [pod('a', { protectedUntil: Infinity }), pod('b')],
+    { policy: { waitFor: 'Annotated' } },
+    [],
+  ],
+])('evicts %s', (_, pods, given, expected) => {
+  expect(pass(pods, given).evict.map((each) => each.pod.name)).toEqual(expected);
+});
+
+test.each([
+  ['within its grace period', stopping(10_000), false, ['stopping']],
+  ['just past it', stopping(40_000), false, ['stuck']],
+  ['a minute past it', stopping(90_000), false, []],
+  ['with days of grace', stopping(90_000, 1e9), false, ['stopping']],
+  ['with days of grace on an unreachable node', stopping(30_000, 1e9), true, []],
+])('a pod shutting down %s', (_, fields, unreachable, kinds) => {
+  expect(pass([pod('a', fields)], { unreachable }).obstacles.map(({ kind }) => kind)).toEqual(kinds);
+});
+
+test('deletes a pod only when its grace period no longer fits, and never with a grace of 0', () => {
+  const seconds = fc.integer({ min: 0, max: 600 });
+  fc.assert(
+    fc.property(seconds, seconds, (grace, left) => {
+      const deleteBy = NOW + (left - 5) * 1000;
+      const planned = pass([pod('a', { graceMs: grace * 1000 })], { deleteBy, budgets: [budget({ allowed: 0 })] });
+      if (left - 5 > Math.max(1, grace))
+        expect(planned).toMatchObject({ delete: [], reviewAt: deleteBy - Math.max(1, grace) * 1000 });
+      else expect(planned.delete).toMatchObject([{ graceSeconds: Math.max(1, left - 5) }]);
+    }),
+    { seed: 1 },
+  );
+});
+
+test('shortens the grace of a pod that would outlast the deadline', () => {
+  expect(pass([pod('a', stopping(0, 600_000))], { deleteBy: NOW + 20_000 }).delete).toMatchObject([
+    { graceSeconds: 20 },
+  ]);
+});
+
+test('groups what blocks by its cause', () => {
+  const { obstacles } = pass([pod('c'), pod('a'), pod('b')], { budgets: [budget({ allowed: 0, needed: 5 })] });
+  expect(describeObstacles(obstacles)).toEqual({
+    waitingFor: ['shop/a and 2 more: budget shop/web needs 5 healthy pods and has 5'],
+    blocked: true,
+  });
+});
+
+test.each([
+  ['true', 5, Infinity],
+  ['1h', 5, 3_600_005],
+  ['1h', undefined, Infinity],
+  ['false', 5, undefined],
+  ['-1h', 5, undefined],
+])("Karpenter's do-not-disrupt %s on a pod started at %s protects it until %s", (value, startedAt, until) => {
+  expect(protectedUntil({ 'karpenter.sh/do-not-disrupt': value }, startedAt)).toBe(until);
+});

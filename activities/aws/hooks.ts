@@ -1,6 +1,36 @@
+import { paginateDescribeWarmPool } from '@aws-sdk/client-auto-scaling';
+import type { Member } from '../../model/aws';
 import type { HookAction } from '../../model/causes';
+import { SECOND } from '../../model/duration';
+import { type Hook, transitionOf } from '../../model/hooks';
 import type { HookResult } from '../../model/settings';
 import { type AwsClients, isRejection } from './clients';
+import { toMember } from './fleet';
+
+/** A group that does not exist has none. */
+export async function describeHooks({ autoScaling }: Pick<AwsClients, 'autoScaling'>, group: string): Promise<Hook[]> {
+  const answer = await autoScaling.describeLifecycleHooks({ AutoScalingGroupName: group }).catch((error: unknown) => {
+    if (!isInvalid(error)) throw error;
+  });
+  return (answer?.LifecycleHooks ?? []).flatMap((hook) => {
+    const { LifecycleHookName: name = '', HeartbeatTimeout = 3600, GlobalTimeout = 100 * HeartbeatTimeout } = hook;
+    const transition = transitionOf(hook.LifecycleTransition);
+    if (!transition) return [];
+    return {
+      ...{ group, name, transition, heartbeatMs: HeartbeatTimeout * SECOND, globalMs: GlobalTimeout * SECOND },
+      ...{ target: hook.NotificationTargetARN, metadata: hook.NotificationMetadata },
+    };
+  });
+}
+
+/** The instances of a warm pool, which a description of their group leaves out. */
+export async function describeWarmPool({ autoScaling }: Pick<AwsClients, 'autoScaling'>, group: string): Promise<Member[]> {
+  const members: Member[] = [];
+  for await (const page of paginateDescribeWarmPool({ client: autoScaling }, { AutoScalingGroupName: group })) {
+    members.push(...(page.Instances ?? []).map((instance) => toMember(instance, group)));
+  }
+  return members;
+}
 
 /** Restarts a hook's timeout. False when the action is over: completed, expired or never there. */
 export function heartbeatHook({ autoScaling }: AwsClients, action: HookAction): Promise<boolean> {
@@ -12,10 +42,9 @@ export function completeHook({ autoScaling }: AwsClients, action: HookAction, re
   return whileActive(autoScaling.completeLifecycleAction({ ...addressOf(action), LifecycleActionResult: result }));
 }
 
-/** The token where there is one: it cannot be mistaken for a later action on an instance back from a warm pool. */
+/** With the token where there is one: it cannot be mistaken for a later action on an instance back from a warm pool. */
 function addressOf({ group, name, instanceId, token }: HookAction) {
-  const action = token === undefined ? { InstanceId: instanceId } : { LifecycleActionToken: token };
-  return { AutoScalingGroupName: group, LifecycleHookName: name, ...action };
+  return { AutoScalingGroupName: group, LifecycleHookName: name, InstanceId: instanceId, LifecycleActionToken: token };
 }
 
 async function whileActive(call: Promise<unknown>): Promise<boolean> {
@@ -23,7 +52,9 @@ async function whileActive(call: Promise<unknown>): Promise<boolean> {
     await call;
     return true;
   } catch (error) {
-    if (isRejection(error) && error.name === 'ValidationError') return false;
+    if (isInvalid(error)) return false;
     throw error;
   }
 }
+
+const isInvalid = (error: unknown) => isRejection(error) && error.name === 'ValidationError';

@@ -1,1 +1,4 @@
-export const hookWork = {};
+import { awaitLaunch } from './launch';
+import { awaitTurn, drainIfPresent } from './replace';
+
+export const hookWork = { awaitLaunch, awaitTurn, drainIfPresent };

@@ -1,3 +1,47 @@
+import { setMaxListeners } from 'node:events';
+import { SQS } from '@aws-sdk/client-sqs';
+import { governor } from '../../activities/aws/clients';
+import { SECOND } from '../../model/duration';
 import type { ServiceContext } from '../service';
+import { HookIntake } from './hooks';
+import { takeInterruption } from './interruptions';
+import { Keeper } from './keeper';
+import { Queue } from './queue';
+import { type Handlers, Reader } from './reader';
+import { Scope } from './scope';
+import { sweep } from './sweep';
 
-export async function runIntake(_context: ServiceContext): Promise<void> {}
+export { type IntakeCounts, intakeCounts } from './counts';
+
+/** SQS allows thousands of calls a second, so it is not held to the pace of the other services. */
+const SQS_RATE = 200;
+
+/** Reads the queues, sweeps for hooks that no notice told of, and keeps hooks alive. None of it needs Temporal to be up. */
+export async function runIntake(context: ServiceContext): Promise<void> {
+  const { config, log } = context;
+  const scope = new Scope(context);
+  if (scope.queues.length + config.hookNames.length === 0) {
+    return log.info('No queue and no hook name is set, so lifecycle hooks and interruptions are not handled');
+  }
+  // Each hook and each held message sleeps on it.
+  setMaxListeners(0, context.stop);
+  const hooks = new HookIntake(context, scope, new Keeper(context));
+  const handlers: Handlers = {
+    take: (notice) => (notice.kind === 'hook' ? hooks.take(notice) : takeInterruption(context, scope, notice)),
+    hooksChanged: (group) => scope.readHooks(group),
+  };
+  const sqs = new SQS({
+    region: config.region,
+    maxAttempts: 1,
+    useQueueUrlAsEndpoint: false,
+    requestHandler: { connectionTimeout: 5 * SECOND, requestTimeout: 30 * SECOND, throwOnRequestTimeout: true },
+  });
+  sqs.middlewareStack.add(governor('sqs', { rate: SQS_RATE }), { step: 'initialize' });
+
+  log.info({ queues: scope.queues, hookNames: config.hookNames }, 'Intake started');
+  await Promise.all([
+    sweep(context, scope, (waiting) => hooks.adopt(waiting)),
+    ...scope.queues.map((address) => new Reader(context, new Queue(sqs, address, config), handlers).run()),
+  ]);
+  sqs.destroy();
+}

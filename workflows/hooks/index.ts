@@ -1,1 +1,2 @@
-export {};
+export { admitNode } from './admit-node';
+export { replaceNode } from './replace-node';

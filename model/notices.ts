@@ -1,0 +1,132 @@
+import type { HookAction, InterruptionCause } from './causes';
+import { MINUTE } from './duration';
+import { type Transition, transitionOf } from './hooks';
+import { unique } from './lists';
+
+export const SPOT_NOTICE_MS = 2 * MINUTE;
+
+export interface HookNotice {
+  kind: 'hook';
+  transition: Transition;
+  action: HookAction;
+  /** When the hook fired. */
+  at: number;
+  toWarmPool: boolean;
+}
+
+export interface InterruptionNotice {
+  kind: InterruptionCause['id'];
+  instanceId: string;
+  /** When AWS sent it. */
+  at: number;
+  /** When AWS means to act. A rebalance recommendation names no time. */
+  dueAt?: number;
+}
+
+export type Notice = HookNotice | InterruptionNotice;
+
+export type Reading =
+  | { is: 'notices'; notices: Notice[] }
+  /** Auto Scaling sends one whenever a hook is created or changed. */
+  | { is: 'test'; group?: string }
+  /** Well formed, and nothing to act on. */
+  | { is: 'irrelevant'; why: string }
+  | { is: 'unreadable'; why: string };
+
+type Fields = Record<string, unknown>;
+
+const TEST = 'autoscaling:TEST_NOTIFICATION';
+const STOPPING = ['stopping', 'stopped', 'shutting-down', 'terminated'];
+const FORMS = {
+  instance: /^i-([0-9a-f]{8}|[0-9a-f]{17})$/,
+  group: /^[^\p{Cc}\p{Cs}]{1,255}$/u,
+  hook: /^[\w/-]{1,255}$/,
+  token: /^[\w-]{36}$/,
+};
+
+export const isStopping = (state: string) => STOPPING.includes(state);
+
+/** Reads a queue message, whatever it holds. `sentAt` stands in for a time that is missing or lies ahead of it. */
+export function readMessage(body: string, sentAt: number): Reading {
+  const outer = parse(body);
+  if (!outer) return unreadable('it is not a JSON object');
+  if (outer.Type === 'SubscriptionConfirmation') return irrelevant('an SNS subscription request');
+  const content = typeof outer.Message === 'string' ? parse(outer.Message) : outer;
+  if (!content) return unreadable('the Message in its SNS envelope is not a JSON object');
+
+  const at = Math.min(sentAt, timeOf(content.Time ?? content.time) ?? sentAt);
+  if ('detail-type' in content) return readEvent(content, at);
+  if (content.Event === TEST || 'LifecycleTransition' in content) return readLifecycle(content, at);
+  if (content.Service === 'AWS Auto Scaling') return irrelevant('an Auto Scaling notification that is not a hook');
+  return unreadable('it is neither a lifecycle notice nor an EventBridge event');
+}
+
+function readEvent({ source, 'detail-type': type, detail }: Fields, at: number): Reading {
+  if (!isFields(detail)) return unreadable('the event has no detail');
+  if (source === 'aws.autoscaling' && 'LifecycleTransition' in detail) return readLifecycle(detail, at);
+  if (source === 'aws.health' && type === 'AWS Health Event') return readHealth(detail, at);
+  if (source !== 'aws.ec2') return irrelevant('an event of another kind');
+
+  const about = (kind: InterruptionNotice['kind'], dueAt?: number): Reading => {
+    const instanceId = formed('instance', detail['instance-id']);
+    return instanceId ? { is: 'notices', notices: [{ kind, instanceId, at, dueAt }] } : malformed('instance-id');
+  };
+  if (type === 'EC2 Spot Instance Interruption Warning') return about('spot', at + SPOT_NOTICE_MS);
+  if (type === 'EC2 Instance Rebalance Recommendation') return about('rebalance');
+  if (type !== 'EC2 Instance State-change Notification') return irrelevant('an event of another kind');
+  if (typeof detail.state !== 'string') return malformed('state');
+  return isStopping(detail.state) ? about('state-change', at) : irrelevant('an instance is starting');
+}
+
+function readLifecycle(fields: Fields, at: number): Reading {
+  const group = formed('group', fields.AutoScalingGroupName);
+  if (fields.Event === TEST || fields.LifecycleTransition === TEST) return { is: 'test', group };
+  const transition = transitionOf(fields.LifecycleTransition);
+  const name = formed('hook', fields.LifecycleHookName);
+  const instanceId = formed('instance', fields.EC2InstanceId);
+  const token = formed('token', fields.LifecycleActionToken);
+  if (!transition) return malformed('LifecycleTransition');
+  if (!group) return malformed('AutoScalingGroupName');
+  if (!name) return malformed('LifecycleHookName');
+  if (!instanceId) return malformed('EC2InstanceId');
+  if (!token) return malformed('LifecycleActionToken');
+  const action = { group, name, instanceId, token };
+  const toWarmPool = fields.Destination === 'WarmPool';
+  return { is: 'notices', notices: [{ kind: 'hook', transition, action, at, toWarmPool }] };
+}
+
+function readHealth(detail: Fields, at: number): Reading {
+  if (detail.service !== 'EC2' || detail.eventTypeCategory !== 'scheduledChange')
+    return irrelevant('a health event that is not a scheduled change to EC2');
+  if (detail.statusCode === 'closed') return irrelevant('a scheduled change that is over');
+  const dueAt = timeOf(detail.startTime);
+  if (dueAt === undefined) return malformed('startTime');
+  if (!Array.isArray(detail.affectedEntities)) return malformed('affectedEntities');
+  const ids = detail.affectedEntities
+    .filter(isFields)
+    .flatMap(({ entityValue, status }) => (status === 'RESOLVED' ? [] : (formed('instance', entityValue) ?? [])));
+  if (ids.length === 0) return irrelevant('a scheduled change that names no instance');
+  return { is: 'notices', notices: unique(ids).map((instanceId) => ({ kind: 'maintenance', instanceId, at, dueAt })) };
+}
+
+function parse(text: string): Fields | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return isFields(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function timeOf(value: unknown): number | undefined {
+  const time = typeof value === 'string' && value.length <= 40 ? Date.parse(value) : NaN;
+  return time > 0 ? time : undefined;
+}
+
+const isFields = (value: unknown): value is Fields =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+const formed = (form: keyof typeof FORMS, value: unknown) =>
+  typeof value === 'string' && FORMS[form].test(value) ? value : undefined;
+const irrelevant = (why: string): Reading => ({ is: 'irrelevant', why });
+const unreadable = (why: string): Reading => ({ is: 'unreadable', why });
+const malformed = (field: string) => unreadable(`its ${field} is missing or malformed`);

@@ -1,0 +1,109 @@
+import { describeHooks, describeWarmPool } from '../../activities/aws/hooks';
+import { Batcher } from '../../activities/batcher';
+import { inParallel, unlessAborted } from '../../activities/time';
+import type { Group, Member } from '../../model/aws';
+import type { Node } from '../../model/cluster';
+import { SECOND } from '../../model/duration';
+import { type Hook, isOurHook, mayHold } from '../../model/hooks';
+import { unique } from '../../model/lists';
+import { isAllowed, isOurs } from '../../model/ownership';
+import { reasonOf } from '../../model/text';
+import type { ServiceContext } from '../service';
+
+const CLUSTER_PATIENCE_MS = 2 * SECOND;
+
+export interface Waiting {
+  hook: Hook;
+  member: Member;
+}
+
+/** Knows which groups, hooks and instances are this worker's to serve. It only reads. */
+export class Scope {
+  readonly queues: string[];
+  /** All the hooks, ours or not, of the groups that may hold instances of ours. */
+  readonly hooks = new Map<string, Hook[]>();
+  private readonly hookReads = new Batcher<null, Hook[]>();
+
+  constructor(private readonly context: Pick<ServiceContext, 'config' | 'world' | 'log'>) {
+    this.queues = unique([...context.config.queueUrl, ...context.config.queueName]);
+  }
+
+  get ourHooks(): Hook[] {
+    return [...this.hooks.values()].flat().filter((hook) => this.isOurHook(hook));
+  }
+
+  isOurHook(hook: Hook): boolean {
+    return isOurHook(hook, { queues: this.queues, hookNames: this.context.config.hookNames });
+  }
+
+  /** Reads a group's hooks afresh. */
+  async readHooks(group: string): Promise<Hook[]> {
+    const { aws, settings } = this.context.world;
+    if (!isAllowed(group, settings)) return [];
+    const hooks = await this.hookReads.ask(group, null, () => describeHooks(aws, group));
+    if (hooks.length > 0) this.hooks.set(group, hooks);
+    else this.hooks.delete(group);
+    return hooks;
+  }
+
+  /** Finds the groups that are ours or hold a Node of ours, and reads their hooks. */
+  async discover(): Promise<void> {
+    const { settings } = this.context.world;
+    const groups = await this.describe(settings.groups.length > 0 ? settings.groups : undefined);
+    const nodes = groups.every((group) => isOurs(group, settings)) ? undefined : await this.nodes().catch(() => null);
+    // While the cluster cannot be read, any group may hold its Nodes.
+    const holdsNode = ({ members }: Group) => members.some(({ instanceId }) => nodes?.at(instanceId).length !== 0);
+    const names = groups.filter((group) => isOurs(group, settings) || holdsNode(group)).map(({ name }) => name);
+    for (const name of this.hooks.keys()) if (!names.includes(name)) this.hooks.delete(name);
+    await inParallel(names, 4, (name) => this.readHooks(name).catch(this.complain(name)));
+  }
+
+  /** The instances that a hook of ours may be holding. */
+  async findWaiting(): Promise<Waiting[]> {
+    const { aws } = this.context.world;
+    const { ourHooks } = this;
+    const inGroup = async ({ name, members, hasWarmPool }: Group) => {
+      const warm = hasWarmPool ? await describeWarmPool(aws, name).catch(this.complain(name)) : [];
+      const hooks = ourHooks.filter(({ group }) => group === name);
+      return [...members, ...warm].flatMap((member) =>
+        hooks.filter((hook) => mayHold(hook, member.state)).map((hook) => ({ hook, member })),
+      );
+    };
+    const groups = await this.describe(unique(ourHooks.map(({ group }) => group)));
+    return (await Promise.all(groups.map(inGroup))).flat();
+  }
+
+  /** `unknown`: only the cluster could tell, and it does not answer. That is never taken for "no such node". */
+  async whose(instanceId: string, groupName: string): Promise<'ours' | 'foreign' | 'unknown'> {
+    const { fleet, settings } = this.context.world;
+    const group = await fleet.findGroup(groupName);
+    if (group && isOurs(group, settings)) return 'ours';
+    return this.nodeOf(instanceId).then(
+      (node) => (node ? 'ours' : 'foreign'),
+      () => 'unknown',
+    );
+  }
+
+  /** Throws when the cluster does not answer promptly. */
+  async nodeOf(instanceId: string): Promise<Node | undefined> {
+    return (await this.nodes()).at(instanceId)[0];
+  }
+
+  private nodes() {
+    return unlessAborted(this.context.world.cluster.nodes.view(), AbortSignal.timeout(CLUSTER_PATIENCE_MS));
+  }
+
+  private async describe(names: string[] | undefined): Promise<Group[]> {
+    const { fleet } = this.context.world;
+    if (!names) return fleet.listGroups({});
+    return (await Promise.all(names.map((name) => fleet.findGroup(name)))).filter((group) => group !== undefined);
+  }
+
+  /** One group's trouble must not cost the others their heartbeats. */
+  private complain(group: string) {
+    return (error: unknown): never[] => {
+      this.context.log.error({ group, error: reasonOf(error) }, 'A group cannot be searched for waiting hooks');
+      return [];
+    };
+  }
+}

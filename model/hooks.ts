@@ -23,6 +23,8 @@ export interface Hook {
   globalMs: number;
   /** The ARN of the queue or topic that gets its notices. */
   target?: string;
+  /** The ARN of the role that sends them. */
+  role?: string;
   metadata?: string;
 }
 

@@ -4,6 +4,14 @@ import { type Transition, transitionOf } from './hooks';
 import { unique } from './lists';
 
 export const SPOT_NOTICE_MS = 2 * MINUTE;
+export const STOPPING_STATES = ['stopping', 'stopped', 'shutting-down', 'terminated'];
+/** EventBridge's `detail-type` for each kind of interruption. */
+export const EVENT_TYPES = {
+  spot: 'EC2 Spot Instance Interruption Warning',
+  rebalance: 'EC2 Instance Rebalance Recommendation',
+  'state-change': 'EC2 Instance State-change Notification',
+  maintenance: 'AWS Health Event',
+};
 
 export interface HookNotice {
   kind: 'hook';
@@ -36,7 +44,6 @@ export type Reading =
 type Fields = Record<string, unknown>;
 
 const TEST = 'autoscaling:TEST_NOTIFICATION';
-const STOPPING = ['stopping', 'stopped', 'shutting-down', 'terminated'];
 const FORMS = {
   instance: /^i-([0-9a-f]{8}|[0-9a-f]{17})$/,
   group: /^[^\p{Cc}\p{Cs}]{1,255}$/u,
@@ -44,7 +51,7 @@ const FORMS = {
   token: /^[\w-]{36}$/,
 };
 
-export const isStopping = (state: string) => STOPPING.includes(state);
+export const isStopping = (state: string) => STOPPING_STATES.includes(state);
 
 /** Reads a queue message, whatever it holds. `sentAt` stands in for a time that is missing or lies ahead of it. */
 export function readMessage(body: string, sentAt: number): Reading {
@@ -64,16 +71,16 @@ export function readMessage(body: string, sentAt: number): Reading {
 function readEvent({ source, 'detail-type': type, detail }: Fields, at: number): Reading {
   if (!isFields(detail)) return unreadable('the event has no detail');
   if (source === 'aws.autoscaling' && 'LifecycleTransition' in detail) return readLifecycle(detail, at);
-  if (source === 'aws.health' && type === 'AWS Health Event') return readHealth(detail, at);
+  if (source === 'aws.health' && type === EVENT_TYPES.maintenance) return readHealth(detail, at);
   if (source !== 'aws.ec2') return irrelevant('an event of another kind');
 
   const about = (kind: InterruptionNotice['kind'], dueAt?: number): Reading => {
     const instanceId = formed('instance', detail['instance-id']);
     return instanceId ? { is: 'notices', notices: [{ kind, instanceId, at, dueAt }] } : malformed('instance-id');
   };
-  if (type === 'EC2 Spot Instance Interruption Warning') return about('spot', at + SPOT_NOTICE_MS);
-  if (type === 'EC2 Instance Rebalance Recommendation') return about('rebalance');
-  if (type !== 'EC2 Instance State-change Notification') return irrelevant('an event of another kind');
+  if (type === EVENT_TYPES.spot) return about('spot', at + SPOT_NOTICE_MS);
+  if (type === EVENT_TYPES.rebalance) return about('rebalance');
+  if (type !== EVENT_TYPES['state-change']) return irrelevant('an event of another kind');
   if (typeof detail.state !== 'string') return malformed('state');
   return isStopping(detail.state) ? about('state-change', at) : irrelevant('an instance is starting');
 }

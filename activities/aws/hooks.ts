@@ -18,13 +18,16 @@ export async function describeHooks({ autoScaling }: Pick<AwsClients, 'autoScali
     if (!transition) return [];
     return {
       ...{ group, name, transition, heartbeatMs: HeartbeatTimeout * SECOND, globalMs: GlobalTimeout * SECOND },
-      ...{ target: hook.NotificationTargetARN, metadata: hook.NotificationMetadata },
+      ...{ target: hook.NotificationTargetARN, role: hook.RoleARN, metadata: hook.NotificationMetadata },
     };
   });
 }
 
 /** The instances of a warm pool, which a description of their group leaves out. */
-export async function describeWarmPool({ autoScaling }: Pick<AwsClients, 'autoScaling'>, group: string): Promise<Member[]> {
+export async function describeWarmPool(
+  { autoScaling }: Pick<AwsClients, 'autoScaling'>,
+  group: string,
+): Promise<Member[]> {
   const members: Member[] = [];
   for await (const page of paginateDescribeWarmPool({ client: autoScaling }, { AutoScalingGroupName: group })) {
     members.push(...(page.Instances ?? []).map((instance) => toMember(instance, group)));

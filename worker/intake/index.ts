@@ -40,7 +40,7 @@ export async function runIntake(context: ServiceContext): Promise<void> {
 
   log.info({ queues: scope.queues, hookNames: config.hookNames }, 'Intake started');
   await Promise.all([
-    sweep(context, scope, (waiting) => hooks.adopt(waiting)),
+    sweep(context, scope, { visit: (waiting) => hooks.adopt(waiting) }),
     ...scope.queues.map((address) => new Reader(context, new Queue(sqs, address, config), handlers).run()),
   ]);
   sqs.destroy();

@@ -46,7 +46,10 @@ export const INTAKE_OPTIONS = {
   onMaintenance: choice(POLICIES, 'replace', 'What scheduled maintenance leads to'),
   onRebalance: choice(POLICIES, 'ignore', 'What a rebalance recommendation leads to'),
   replaceLeadMs: seconds(30 * MINUTE, 'How long before its maintenance a node that is not yet replaced is drained'),
-  sweepIntervalMs: seconds(MINUTE, 'How often groups are searched for hooks; waiting ones are sought more often if need be'),
+  sweepIntervalMs: seconds(
+    MINUTE,
+    'How often groups are searched for hooks; waiting ones are sought more often if need be',
+  ),
   pollingIntervalMs: seconds(20 * SECOND, 'How long one poll of a queue waits for a message', 20 * SECOND),
   queueVisibilityMs: seconds(30 * SECOND, 'How soon a message comes back after its worker has died', 12 * HOUR),
 };

@@ -54,7 +54,10 @@ export class Reader {
     try {
       if (await this.settle(message)) await this.queue.delete(message);
     } catch (error) {
-      this.complain({ message: message.id, error: reasonOf(error) }, 'A message stays on the queue, and will come again');
+      this.complain(
+        { message: message.id, error: reasonOf(error) },
+        'A message stays on the queue, and will come again',
+      );
     } finally {
       this.held.delete(message.id);
       intakeCounts.heldMessages -= 1;

@@ -7,6 +7,12 @@ import type { Scope, Waiting } from './scope';
 
 type Context = Pick<ServiceContext, 'config' | 'log' | 'stop'>;
 
+export interface Sweeper {
+  visit: (waiting: Waiting) => Promise<void>;
+  onDiscovery?: () => void;
+  atLeastEveryMs?: number;
+}
+
 const TICK_MS = SECOND / 4;
 const RETRY_MS = 5 * SECOND;
 
@@ -14,7 +20,11 @@ const RETRY_MS = 5 * SECOND;
  * Finds the instances that wait on a hook of ours, often enough for the shortest of those hooks, and calls `visit` on
  * each. Nothing waits for a visit, so a slow one delays no other hook's first heartbeat.
  */
-export async function sweep(context: Context, scope: Scope, visit: (waiting: Waiting) => Promise<void>) {
+export async function sweep(
+  context: Context,
+  scope: Scope,
+  { visit, onDiscovery, atLeastEveryMs = Infinity }: Sweeper,
+) {
   const { config, log, stop } = context;
   const visiting = new Set<string>();
   const visitOnce = async (waiting: Waiting) => {
@@ -31,12 +41,17 @@ export async function sweep(context: Context, scope: Scope, visit: (waiting: Wai
     });
     visiting.delete(key);
   };
-  const pace = () => Math.min(config.sweepIntervalMs, ...scope.ourHooks.map(({ heartbeatMs }) => heartbeatMs / 3));
+  const pace = () =>
+    Math.min(atLeastEveryMs, config.sweepIntervalMs, ...scope.ourHooks.map(({ heartbeatMs }) => heartbeatMs / 3));
   const search = async () => {
     for (const waiting of await scope.findWaiting()) void visitOnce(waiting);
   };
   await Promise.all([
-    repeat(context, () => config.sweepIntervalMs, () => scope.discover().then(search)),
+    repeat(
+      context,
+      () => config.sweepIntervalMs,
+      () => scope.discover().then(onDiscovery).then(search),
+    ),
     repeat(context, pace, search),
   ]);
 }

@@ -1,0 +1,96 @@
+import { retirementId } from '../../model/ids';
+
+/** A stage whose group has a hook on the worker's queue. With `hook: null` it has none. */
+export async function hookStage(rig, name, { hook = {}, ...group } = {}) {
+  const stage = await rig.stage(name, group);
+  const { sandbox } = rig;
+  const queue = sandbox.env.NODEROLL_QUEUE_URL;
+  const addHook = (spec) => sandbox.addHook(name, { queueUrl: queue, ...spec });
+  if (hook) await addHook(hook);
+  const idOf = ({ instanceId }) => retirementId('sandbox', instanceId);
+  const describe = (id) =>
+    rig.temporal.workflow
+      .getHandle(id)
+      .describe()
+      .catch(() => undefined);
+  const waiting = ({ instanceId }) => sandbox.aws.waitingHooks().filter((each) => each.instanceId === instanceId);
+  const started = (id) => sandbox.until(`${id} has started`, () => describe(id), { intervalMs: 200 });
+
+  return {
+    ...stage,
+    queue,
+    addHook,
+    idOf,
+    describe,
+    started,
+    waiting,
+    send: (body, QueueUrl = queue) =>
+      sandbox.aws.call('sqs', 'SendMessage', {
+        QueueUrl,
+        MessageBody: typeof body === 'string' ? body : JSON.stringify(body),
+      }),
+    /** Starts a scale-in, and returns its first waiting action. */
+    async fire(node, decrement = true) {
+      await stage.scaleIn(node.instanceId, decrement);
+      return stage.until('the hook fires', () => waiting(node)[0]);
+    },
+    /** The final status of the node's retirement. */
+    async retired(node) {
+      await started(idOf(node));
+      return stage.result(idOf(node));
+    },
+    async statusOf(node, test) {
+      await started(idOf(node));
+      return stage.statusWhen(idOf(node), test);
+    },
+    heartbeats: (node, count) =>
+      stage.until(`${count} heartbeats`, () => {
+        if (waiting(node).length === 0) throw new Error(`The hook of ${node.name} is over`);
+        return waiting(node)[0].heartbeats >= count;
+      }),
+    /** The hooks that workers have completed, as `name RESULT`. */
+    completions: () =>
+      stage
+        .awsCalls('CompleteLifecycleAction')
+        .filter(({ error }) => !error)
+        .map(({ params }) => `${params.LifecycleHookName} ${params.LifecycleActionResult}`),
+    messagesAbout: (text, from = queue) => sandbox.aws.messages(from).filter(({ body }) => body.includes(text)),
+    consumed: (text, from = queue) =>
+      stage.until(
+        `no message holds ${text}`,
+        () => !sandbox.aws.messages(from).some(({ body }) => body.includes(text)),
+      ),
+    /** Waits for Kubernetes events with all these reasons on the node. */
+    announced: (node, ...reasons) =>
+      stage.until(`the events ${reasons}`, async () => {
+        const { items } = await sandbox.kube.get(
+          `/api/v1/namespaces/default/events?fieldSelector=involvedObject.name=${node.name}`,
+        );
+        return reasons.every((reason) => items.some((event) => event.reason === reason));
+      }),
+    /** The activities that the latest run of a workflow has scheduled, and the signals that it has had. */
+    async historyOf(id) {
+      const { events } = await rig.temporal.workflow.getHandle(id).fetchHistory();
+      return events.flatMap(
+        (event) =>
+          event.activityTaskScheduledEventAttributes?.activityType.name ??
+          event.workflowExecutionSignaledEventAttributes?.signalName ??
+          [],
+      );
+    },
+  };
+}
+
+export function noticeOf({ group, hook, instanceId, token, transition }, fields = {}) {
+  return {
+    AutoScalingGroupName: group,
+    LifecycleHookName: hook,
+    EC2InstanceId: instanceId,
+    LifecycleActionToken: token,
+    LifecycleTransition: `autoscaling:EC2_INSTANCE_${transition === 'launch' ? 'LAUNCHING' : 'TERMINATING'}`,
+    ...fields,
+  };
+}
+
+export const only = (name, items) => items.filter((each) => each === name);
+export const isBlocked = (status) => status.nodes.some((node) => node.blocked);

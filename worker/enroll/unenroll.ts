@@ -1,0 +1,76 @@
+import { describeHooks, describeWarmPool } from '../../activities/aws/hooks';
+import { inParallel, sleep } from '../../activities/time';
+import { formatDuration, SECOND } from '../../model/duration';
+import { type Hook, mayHold } from '../../model/hooks';
+import { unique } from '../../model/lists';
+import { some } from '../../model/text';
+import { type Account, type Change, ENROLLED } from './account';
+import { requireGroups } from './enroll';
+import { findQueue, removeQueue } from './queue';
+import { removeRole } from './role';
+import { removeRules } from './rules';
+
+export interface Unenrollment {
+  groups: string[];
+  /** Besides those that the hooks name. With these, a run that was cut short after the hooks can be finished. */
+  queue?: string;
+  role?: string;
+  /** How long waiting hooks are awaited. */
+  timeoutMs: number;
+}
+
+const lastOf = (arn: string | undefined) => arn?.split(/[:/]/).at(-1);
+const named = (names: (string | undefined)[]) => unique(names.filter((name) => name !== undefined));
+
+/** What it would take to remove what `enroll` made for the groups, less what other groups still need. */
+export async function planUnenrollment(account: Account, request: Unenrollment): Promise<Change[]> {
+  const { groups, timeoutMs } = request;
+  await requireGroups(account, groups);
+  const all: Hook[] = [];
+  await inParallel(await account.fleet.listGroups({}), 4, async ({ name }) => {
+    all.push(...(await describeHooks(account, name)));
+  });
+  const going = all.filter(({ group, metadata }) => groups.includes(group) && metadata === ENROLLED);
+  const staying = all.filter((hook) => !going.includes(hook));
+  const changes = going.map((hook) => removeHook(account, hook, Date.now() + timeoutMs));
+
+  const queues = named([request.queue, ...going.map(({ target }) => lastOf(target))]);
+  const usersOf = (queue: string) => staying.filter(({ target }) => lastOf(target) === queue);
+  for (const role of named([request.role, ...going.map((hook) => lastOf(hook.role))])) {
+    const unneeded = queues.filter((queue) => !usersOf(queue).some((hook) => lastOf(hook.role) === role));
+    changes.push(...(await removeRole(account, role, unneeded)));
+  }
+  for (const queue of queues) {
+    const found = await findQueue(account, queue);
+    if (!found) continue;
+    const users = unique(usersOf(queue).map(({ group }) => group));
+    if (users.every((group) => groups.includes(group))) changes.push(...(await removeRules(account, queue, found)));
+    if (users.length === 0) changes.push(await removeQueue(account, queue, found));
+    else changes.push({ action: 'keep', what: `queue ${queue}, which hooks of ${some(users)} still target` });
+  }
+  return changes;
+}
+
+/** Deleting a hook ends its waiting actions at once: a draining node would be terminated, and a launch abandoned. */
+function removeHook(account: Account, hook: Hook, limit: number): Change {
+  const { group, name } = hook;
+  const apply: Change['apply'] = async (say) => {
+    for (let waiting; (waiting = await waitingOn(account, hook)).length > 0; await sleep(2 * SECOND)) {
+      if (Date.now() >= limit) {
+        const mend = `With no worker, a hook ends within ${formatDuration(hook.heartbeatMs)}. Run the command again.`;
+        throw new Error(`Hook ${name} of ${group} is kept, for it may still hold ${some(waiting)}. ${mend}`);
+      }
+      say(`Waiting for ${some(waiting)} to get past the hooks of ${group}`);
+    }
+    await account.autoScaling.deleteLifecycleHook({ AutoScalingGroupName: group, LifecycleHookName: name });
+  };
+  return { action: 'delete', what: `hook ${name} of ${group}`, apply };
+}
+
+async function waitingOn(account: Account, hook: Hook): Promise<string[]> {
+  const { members, hasWarmPool } = await account.fleet.group(hook.group);
+  const warm = hasWarmPool ? await describeWarmPool(account, hook.group) : [];
+  // One that is still leaving its load balancers is about to reach the hook.
+  const held = [...members, ...warm].filter(({ state }) => mayHold(hook, state) || mayHold(hook, `${state}:Wait`));
+  return held.map(({ instanceId }) => instanceId);
+}

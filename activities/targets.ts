@@ -1,14 +1,25 @@
 import type { Registration } from '../model/aws';
+import { MINUTE } from '../model/duration';
 import { some } from '../model/text';
 import type { Found } from './aws/balancers';
 import type { Task } from './task';
-import { inParallel, unlessAborted } from './time';
+import { inParallel, sleep, unlessAborted, untilNextTick } from './time';
 
-/** The instance's places in load balancers, less those that Auto Scaling has to be left to manage. */
-export async function findTargets(task: Task, instanceId: string): Promise<Found[]> {
+/** How old a reading of a target group may be, at most. */
+const FRESH_MS = MINUTE;
+/** Retirements that reach their deregistration within this time of each other share its call. */
+const GATHER_MS = 400;
+
+/**
+ * The instance's places in load balancers, less those that Auto Scaling has to be left to manage. What was read after
+ * `leavingSince` is good enough, so instances that began to leave together share one scan however late each asks.
+ */
+export async function findTargets(task: Task, instanceId: string, leavingSince?: number): Promise<Found[]> {
   const { fleet, balancers, settings } = task;
   const vpcId = (await fleet.machine(instanceId))?.vpcId;
-  const found = await unlessAborted(balancers.find(instanceId, vpcId, settings.deregisterTargetTypes), task.signal);
+  const notBefore = Math.max(leavingSince ?? Date.now(), Date.now() - FRESH_MS);
+  const search = { instanceId, vpcId, notBefore, types: settings.deregisterTargetTypes };
+  const found = await unlessAborted(balancers.find(search), task.signal);
   const member = found.length > 0 ? await fleet.member(instanceId) : undefined;
   const group = member && (await fleet.findGroup(member.group));
   // Such a group would take a deregistered instance for a sick one, and replace it undrained.
@@ -29,7 +40,7 @@ export async function deregisterTargets(task: Task, instanceId: string, found: F
   while (awaited.length > 0) {
     // A controller that has not seen the exclusion label yet may register the instance again.
     if (serving.length > 0 && Date.now() > deregisteredAt + settings.settleMs) {
-      task.signal.throwIfAborted();
+      await sleep(untilNextTick(Math.min(GATHER_MS, settings.pollIntervalMs)), task.signal);
       await inParallel(serving, 20, (place) => balancers.deregister(instanceId, place));
       deregisteredAt = Date.now();
     } else {

@@ -25,6 +25,7 @@ export interface HookCause {
   /** `hook/<name>`, so that the notice and the sweep name the same cause. */
   id: string;
   hook: HookAction;
+  firedAt: number;
   deadline: number;
   toWarmPool: boolean;
 }
@@ -111,7 +112,9 @@ export function mergeCause(first: Cause, second: Cause): Cause {
   if (first.kind === 'hook' && second.kind === 'hook') {
     const hook = { ...first.hook, token: second.hook.token ?? first.hook.token };
     const toWarmPool = first.toWarmPool || second.toWarmPool;
-    return { ...first, hook, toWarmPool, deadline: Math.min(first.deadline, second.deadline) };
+    // A sweep can only estimate when the hook fired. Each worker's estimate would start the steps over.
+    const deadline = earliest([first.deadline, second.hook.token === undefined ? undefined : second.deadline]);
+    return { ...first, hook, toWarmPool, deadline: deadline ?? first.deadline };
   }
   if (first.kind === 'interruption' && second.kind === 'interruption') {
     const goal = second.goal === 'cordon' || first.goal === 'leave' ? first.goal : second.goal;

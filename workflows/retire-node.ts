@@ -7,8 +7,8 @@ import type { RetirementStatus } from '../model/status';
 import { reasonOf } from '../model/text';
 import { act, readSettings } from './activities';
 import { awaitEtcdMembers, leaveEtcdGate } from './etcd/gate';
-import { interruptible, uncancellable } from './flow';
-import { type Emptiness, emptyNode } from './retirement/empty';
+import { interruptible, together, uncancellable } from './flow';
+import { type Emptiness, emptyNode, leaveLoadBalancersAnyway } from './retirement/empty';
 import { release, seeOff } from './retirement/release';
 import { Reporter } from './retirement/reporter';
 import { Retirement } from './retirement/retirement';
@@ -60,7 +60,8 @@ async function pursue(run: Retirement, orders: Orders, changed: () => boolean): 
   } catch (error) {
     if (!(error instanceof TemporalFailure)) throw error;
     // With AWS' causes it gets here only if the instance cannot be let go, or its Node not deleted.
-    run.keepCordon ||= run.taken !== undefined;
+    run.keepCordon ||= run.taken !== undefined || orders.imposed;
+    if (orders.imposed) run.deregistered = [];
     run.end(
       (held) => !isPaused(held) && (orders.imposed || isVoluntary(held) || !run.orders?.imposed),
       'failed',
@@ -83,7 +84,13 @@ async function takeOut(run: Retirement, orders: Orders): Promise<void> {
 
 async function emptyInTime(run: Retirement, orders: Orders): Promise<Emptiness> {
   const at = orders.deadline === undefined ? undefined : Math.max(orders.deadline, Date.now()) + DEADLINE_MARGIN_MS;
-  const emptied = await interruptible(() => (orders.imposed ? insist(run, orders) : emptyNode(run, orders)), { at });
+  const empty = async () => {
+    if (!orders.imposed) return emptyNode(run, orders);
+    const emptying = insist(run, orders);
+    await together(emptying, leaveLoadBalancersAnyway(run, orders));
+    return emptying;
+  };
+  const emptied = await interruptible(empty, { at });
   if (emptied) return emptied.value;
 
   const message = `The deadline came before ${run.name} was empty: ${progressOf(run).waitingFor.join('; ') || run.step}`;

@@ -13,6 +13,14 @@ interface Target {
   draining: boolean;
 }
 
+export interface Search {
+  instanceId: string;
+  vpcId?: string;
+  types: BalancerType[];
+  /** A reading of a target group that began after this time is not repeated. */
+  notBefore: number;
+}
+
 /**
  * Finds, removes and restores an instance's places in load balancers. No AWS call maps an instance to its target
  * groups, so each has to be read. Those reads queue up, and whoever asks while one is queued shares it: a retirement
@@ -22,15 +30,17 @@ export class Balancers {
   private readonly targetGroupLists = new Batcher<null, { arn: string; vpcId?: string }[]>({ lanes: 1 });
   private readonly classicLists = new Batcher<null, { name: string; instances: string[] }[]>({ lanes: 1 });
   private readonly scans = new Batcher<null, Target[]>();
+  private readonly lastScans = new Map<string, { at: number; targets: Promise<Target[]> }>();
   /** Apart from the scans, so that a long scan does not hold up those who only wait for their targets to drain. */
   private readonly polls = new Batcher<null, Target[]>();
   private readonly removals = new Batcher<TargetDescription, unknown>({ size: 100 });
 
   constructor(private readonly clients: AwsClients) {}
 
-  async find(instanceId: string, vpcId: string | undefined, types: BalancerType[]): Promise<Found[]> {
+  async find(search: Search): Promise<Found[]> {
+    const { instanceId, types } = search;
     const [inTargetGroups, inClassic] = await Promise.all([
-      types.includes('target-group') ? this.findInTargetGroups(instanceId, vpcId) : [],
+      types.includes('target-group') ? this.findInTargetGroups(search) : [],
       types.includes('classic-elb') ? this.findInClassic(instanceId) : [],
     ]);
     return [...inTargetGroups, ...inClassic];
@@ -77,19 +87,32 @@ export class Balancers {
     return target.draining ? 'draining' : 'serving';
   }
 
-  private async findInTargetGroups(instanceId: string, vpcId: string | undefined): Promise<Found[]> {
+  private async findInTargetGroups({ instanceId, vpcId, notBefore }: Search): Promise<Found[]> {
     const groups = await this.targetGroupLists.ask('', null, async () => {
       const all = [];
       for await (const page of paginateDescribeTargetGroups({ client: this.clients.elbv2, pageSize: 400 }, {})) {
         all.push(...(page.TargetGroups ?? []).filter(({ TargetType }) => TargetType === 'instance'));
       }
+      const arns = new Set(all.map(({ TargetGroupArn }) => TargetGroupArn));
+      for (const arn of this.lastScans.keys()) if (!arns.has(arn)) this.lastScans.delete(arn);
       return all.map(({ TargetGroupArn = '', VpcId }) => ({ arn: TargetGroupArn, vpcId: VpcId }));
     });
     const scan = async ({ arn }: { arn: string }) =>
-      (await this.scans.ask(arn, null, () => this.readTargetGroup(arn)))
+      (await this.scan(arn, notBefore))
         .filter((target) => target.instanceId === instanceId)
         .map(({ port, draining }): Found => ({ place: { type: 'target-group', arn, port }, draining }));
     return (await Promise.all(groups.filter((group) => !vpcId || group.vpcId === vpcId).map(scan))).flat();
+  }
+
+  private scan(arn: string, notBefore: number): Promise<Target[]> {
+    const last = this.lastScans.get(arn);
+    if (last && last.at > notBefore) return last.targets;
+    return this.scans.ask(arn, null, () => {
+      const targets = this.readTargetGroup(arn);
+      this.lastScans.set(arn, { at: Date.now(), targets });
+      targets.catch(() => this.lastScans.delete(arn));
+      return targets;
+    });
   }
 
   private async findInClassic(instanceId: string): Promise<Found[]> {

@@ -1,6 +1,6 @@
 import { renderOutline } from '../output/plan';
 import { GROUP, NODES } from './shop';
-import type { Act } from './stage';
+import type { Act, Stage } from './stage';
 
 const CONCURRENCY = 3;
 
@@ -21,4 +21,49 @@ const rollOutImage: Act = {
   },
 };
 
-export const ACTS: readonly Act[] = [rollOutImage];
+const scaleIn: Act = {
+  title: 'Scale in, behind a load balancer',
+  async play(stage) {
+    const { sandbox } = stage;
+    await sandbox.addHook(GROUP, { queueUrl: sandbox.env.NODEROLL_QUEUE_URL });
+    await sandbox.addTargetGroup({ name: 'storefront', nodes: sandbox.nodesOf(GROUP), drainSeconds: 3 });
+    stage.say('The group now has a lifecycle hook, as `noderoll enroll` makes one, and its nodes take traffic.');
+    const size = NODES - 1;
+    stage.showCommand(
+      `aws autoscaling set-desired-capacity --auto-scaling-group-name ${GROUP} --desired-capacity ${size}`,
+    );
+    stage.allowances.desired = { [GROUP]: size };
+    await sandbox.aws.call('autoscaling', 'SetDesiredCapacity', { AutoScalingGroupName: GROUP, DesiredCapacity: size });
+    const { instanceId } = await sandbox.until('the hook fires', () => sandbox.aws.waitingHooks()[0]);
+    stage.say(`AWS chose ${instanceId}. The hook holds it until its pods have moved and its connections have drained.`);
+    await stage.follow(await retirementOf(stage, instanceId));
+  },
+};
+
+const interruptSpot: Act = {
+  title: 'Lose a spot instance',
+  async play(stage) {
+    const { sandbox } = stage;
+    const podsOn = ({ name }: { name: string }) => sandbox.podsOf('shop').filter((pod) => pod.spec?.nodeName === name);
+    const { name, instanceId } = sandbox.nodesOf(GROUP).reduce((a, b) => (podsOn(b).length > podsOn(a).length ? b : a));
+    stage.say(`AWS warns that it will take ${name}, the busiest node, in two minutes. No hook can hold that back.`);
+    stage.allowances.capacityDip = { [GROUP]: 1 };
+    sandbox.aws.spotInterruption(instanceId, { queue: sandbox.env.NODEROLL_QUEUE_URL });
+    let reclaimed = false;
+    await stage.follow(await retirementOf(stage, instanceId), ({ phase }) => {
+      if (reclaimed || phase !== 'Terminating') return;
+      reclaimed = true;
+      stage.say('It is empty with time to spare, so the demo skips ahead to the moment that AWS takes it.');
+      sandbox.aws.crash(instanceId);
+    });
+  },
+};
+
+/** Nobody starts this workflow by hand: the worker does, when the notice reaches it. */
+async function retirementOf({ sandbox, noderoll, signal }: Stage, instanceId: string): Promise<string> {
+  const id = `node/${noderoll.cluster}/${instanceId}`;
+  await sandbox.until(`${id} has started`, () => noderoll.status(id), { intervalMs: 200, signal });
+  return id;
+}
+
+export const ACTS: readonly Act[] = [rollOutImage, scaleIn, interruptSpot];

@@ -53,7 +53,7 @@ export class Stage {
   }
 
   /** Shows the work as `noderoll status --follow` would, to its end. */
-  async follow(id: string, onStatus?: (status: Observed) => Promise<void>): Promise<void> {
+  async follow(id: string, onStatus?: (status: Observed) => unknown): Promise<void> {
     const board = new Board(this.talk, speller(), { remedies: false });
     this.board = board;
     const statuses = this.noderoll.follow(id, {

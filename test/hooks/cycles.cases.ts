@@ -75,14 +75,16 @@ export function cycleCases(rig) {
     await rig.noderoll.abort(id);
     await uncordon.reached;
 
-    await stage.fire(node);
+    await stage.fire(node, false);
     await stage.statusOf(node, ({ causes }) => causes.includes('lifecycle hook noderoll-terminate'));
     uncordon.release();
     await lift();
 
     expect(await stage.retired(node)).toMatchObject({ phase: 'Successful' });
     expect(await stage.result(id)).toMatchObject({ phase: 'Aborted' });
-    expect(stage.completions()).toEqual(['noderoll-terminate CONTINUE']);
-    expect(Object.keys((await audit.assert()).evictions)).toHaveLength(1);
+    // The second is that of the extra instance, which the cycle gives back.
+    expect(stage.completions()).toEqual(['noderoll-terminate CONTINUE', 'noderoll-terminate CONTINUE']);
+    expect(stage.evictions()).not.toEqual([]);
+    await audit.assert({ capacityDip: { race: 1 } });
   });
 }

@@ -78,7 +78,7 @@ export function outageCases(rig) {
     expect(stage.messagesAbout(spot.instanceId, queue)).toMatchObject([{ receiveCount: 1 }]);
     expect(aws.messages('dead')).toMatchObject([{ body: 'nonsense' }]);
     await temporal.start();
-    await stage.statusOf(during, ({ nodes }) => nodes[0].waitingFor.join().includes('retrying'));
+    await stage.statusOf(during, ({ nodes }) => nodes[0]?.waitingFor.join().includes('retrying'));
     await stage.until('a third timeout passes', () => Date.now() > since + 12_000);
     expect([...stage.completions(), ...untagged.completions()]).toEqual([]);
     outage.remove();

@@ -3,6 +3,7 @@ import { SQS } from '@aws-sdk/client-sqs';
 import { governor } from '../../activities/aws/clients';
 import { SECOND } from '../../model/duration';
 import type { ServiceContext } from '../service';
+import { finishHandovers } from './handover';
 import { HookIntake } from './hooks';
 import { takeInterruption } from './interruptions';
 import { Keeper } from './keeper';
@@ -43,5 +44,6 @@ export async function runIntake(context: ServiceContext): Promise<void> {
     sweep(context, scope, { visit: (waiting) => hooks.adopt(waiting) }),
     ...scope.queues.map((address) => new Reader(context, new Queue(sqs, address, config), handlers).run()),
   ]);
+  await finishHandovers();
   sqs.destroy();
 }

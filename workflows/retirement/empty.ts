@@ -33,7 +33,12 @@ export async function emptyNode(run: Retirement, orders: Orders): Promise<Emptin
   let emptiness: Emptiness = { is: 'superseded' };
   const drainInSlot = () => withSlot(run, orders, stock, async () => void (emptiness = await drain(run, orders)));
   run.enter('Draining');
-  if (run.settings.deregister === 'before') {
+  if (run.settings.deregister === 'before' && orders.imposed) {
+    // AWS will not wait, so a deregistration that is slow or refused must not use up the drain's time.
+    let left = false;
+    const leaving = leaveLoadBalancers(run, orders).finally(() => (left = true));
+    await together(leaving, conditionBy(() => left, latestStartOf(orders, stock)).then(drainInSlot));
+  } else if (run.settings.deregister === 'before') {
     await leaveLoadBalancers(run, orders);
     await drainInSlot();
   } else {
@@ -84,14 +89,17 @@ async function runPreTerminationChecks(run: Retirement, orders: Orders): Promise
   }
 }
 
+const latestStartOf = ({ deadline = 0 }: Orders, { longestGraceMs } = { longestGraceMs: 0 }) =>
+  deadline - longestGraceMs - RESERVE_MS;
+
 /** Only hooks queue, and only until their latest safe start. A cycle has its own window, and spot has no time. */
 async function withSlot(
   run: Retirement,
-  { deadline = 0 }: Orders,
+  orders: Orders,
   stock: { pods: number; longestGraceMs: number },
   work: () => Promise<void>,
 ): Promise<void> {
-  const latestStart = deadline - stock.longestGraceMs - RESERVE_MS;
+  const latestStart = latestStartOf(orders, stock);
   const onlyHooks = run.active.every(({ cause }) => cause.kind === 'hook');
   if (!onlyHooks || stock.pods === 0 || Date.now() >= latestStart) return work();
 
@@ -131,13 +139,26 @@ async function drain(run: Retirement, orders: Orders): Promise<Emptiness> {
   return { is: 'empty', drain: job };
 }
 
+/**
+ * Deregistration waits for the cordon, whose labels keep controllers from undoing it. If the cluster does not take the
+ * cordon in time, it goes ahead without: AWS is about to take the instance, connections and all.
+ */
+export async function leaveLoadBalancersAnyway(run: Retirement, orders: Orders): Promise<void> {
+  const at = Math.max(latestStartOf(orders), Date.now() + run.settings.settleMs);
+  if (await conditionBy(() => run.stock !== undefined, at)) return;
+  await leaveLoadBalancers(run, orders).catch((error: unknown) => {
+    if (isCancellation(error)) throw error;
+    run.note(`${run.name} could not leave its load balancers: ${reasonOf(error)}`);
+  });
+}
+
 async function leaveLoadBalancers(run: Retirement, orders: Orders): Promise<void> {
   if (!leavesBalancers(run, orders)) return;
   const { instanceId } = run.instance;
   const found = await announcing(
     run,
     ['TargetDeregister'],
-    observe('Find load balancer targets').findTargets(instanceId),
+    observe('Find load balancer targets').findTargets(instanceId, run.leavingSince),
   );
   if (found.length === 0) return;
 

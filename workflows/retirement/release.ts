@@ -1,13 +1,11 @@
 import { CancellationScope, condition } from '@temporalio/workflow';
 import { isVoluntary, type Orders } from '../../model/causes';
-import { formatDuration, MINUTE } from '../../model/duration';
+import { formatDuration } from '../../model/duration';
+import { INTERRUPTION_SLACK_MS } from '../../model/interruptions';
 import { act, observe } from '../activities';
 import { awaitEtcdMembers } from '../etcd/gate';
 import { announcing, type Emptiness } from './empty';
 import type { Retirement } from './retirement';
-
-/** How long after its deadline an interruption may still come true. */
-const INTERRUPTION_SLACK_MS = 10 * MINUTE;
 
 /** Lets the instance go. If the node has gained a pod meanwhile, it does nothing, and `run.taken` stays unset. */
 export async function release(run: Retirement, orders: Orders, emptiness: Emptiness): Promise<void> {

@@ -68,6 +68,8 @@ export class Retirement {
   readonly waits = new Map<string, Progress & { step?: Step }>();
   epoch = '';
   private epochs = 0;
+  /** How often the instance has come back from the warm pool, only to leave again. */
+  private returns = 0;
 
   constructor(
     readonly instance: InstanceRef,
@@ -92,6 +94,11 @@ export class Retirement {
     );
   }
 
+  /** When the first of its hooks fired. */
+  get leavingSince(): number | undefined {
+    return earliest(this.pendingHooks.map(({ firedAt }) => firedAt));
+  }
+
   get committed(): boolean {
     return this.taken !== undefined || this.terminating;
   }
@@ -102,10 +109,8 @@ export class Retirement {
 
   /** Everything that the steps under way depend on. When it changes, they start over. */
   get agenda(): string {
-    const ids = this.active.map(({ cause }) =>
-      cause.kind === 'hook' ? `${cause.id} ${cause.hook.token ?? ''}` : cause.id,
-    );
-    return JSON.stringify([this.orders, ids, earliest(this.causes.map(timeoutOf))]);
+    const ids = this.active.map(({ cause }) => cause.id);
+    return JSON.stringify([this.orders, ids, this.returns, earliest(this.causes.map(timeoutOf))]);
   }
 
   join(cause: Cause): void {
@@ -115,7 +120,8 @@ export class Retirement {
       const token = held?.cause.kind === 'hook' ? held.cause.hook.token : undefined;
       if (held && token && cause.hook.token && token !== cause.hook.token) {
         this.completedHooks.delete(cause.id);
-        this.taken = undefined;
+        this.taken = this.failure = this.stock = undefined;
+        this.returns += 1;
         held.cause = cause;
       }
       if (!held)

@@ -51,8 +51,7 @@ export function transitionOf(value: unknown): Transition | undefined {
 
 /** Reads a queue's name or URL. */
 export function queueAddressOf(queue: string): { name: string; account?: string } | undefined {
-  const { name, account } = /^(https?:\/\/[^\s/@]+\/(?<account>\d{12})\/)?(?<name>[\w-]{1,80}(\.fifo)?)$/.exec(queue)
-    ?.groups ?? { name: undefined };
+  const [, account, name] = /^(?:https?:\/\/[^\s/@]+\/(\d{12})\/)?([\w-]{1,80}(?:\.fifo)?)$/.exec(queue) ?? [];
   return name === undefined ? undefined : { name, account };
 }
 

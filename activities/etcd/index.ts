@@ -1,1 +1,3 @@
-export const etcdWork = {};
+import { awaitEtcdWhole, enterEtcdGate } from './gate';
+
+export const etcdWork = { enterEtcdGate, awaitEtcdWhole };

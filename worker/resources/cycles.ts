@@ -1,7 +1,7 @@
 import { type Client, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
 import { Noderoll } from '../../client';
 import { WORKFLOW_TYPES } from '../../client/list';
-import { SECOND } from '../../model/duration';
+import { MINUTE, SECOND } from '../../model/duration';
 import { cycleId, taskQueueOf } from '../../model/ids';
 import { withOverrides } from '../../model/input';
 import type { CycleStatus } from '../../model/status';
@@ -12,24 +12,29 @@ import { isDeleted, manifestOf, PAUSED, type Request, titleOf, wantsPause } from
 const TIMEOUT_MS = 10 * SECOND;
 
 /** Who started the latest workflow of an id. */
-export type Starter = 'nobody' | 'this request' | 'another request' | 'somebody else';
+type Found =
+  | { starter: 'this request'; status(): Promise<CycleStatus> }
+  | { starter: 'nobody' | 'another request' | 'somebody else' };
 
 /** The Temporal side of requests. */
 export class Cycles {
   private library?: Promise<Noderoll>;
+  /** The last answer of each running cycle, and the point in its history at which it was asked. */
+  private readonly answers = new Map<string, { point: string; askedAt: number; status: CycleStatus }>();
 
   constructor(
     private readonly temporal: Client,
     private readonly cluster: string,
   ) {}
 
-  async starterOf(id: string, request: Request): Promise<Starter> {
+  async find(id: string, request: Request): Promise<Found> {
     try {
-      const { memo } = await this.call(() => this.temporal.workflow.getHandle(id).describe());
-      if (memo?.request === undefined) return 'somebody else';
-      return memo.request === request.metadata.uid ? 'this request' : 'another request';
+      const { memo, runId, historyLength } = await this.call(() => this.temporal.workflow.getHandle(id).describe());
+      if (memo?.request === undefined) return { starter: 'somebody else' };
+      if (memo.request !== request.metadata.uid) return { starter: 'another request' };
+      return { starter: 'this request', status: () => this.status(id, `${runId}/${historyLength}`) };
     } catch (error) {
-      if (error instanceof WorkflowNotFoundError) return 'nobody';
+      if (error instanceof WorkflowNotFoundError) return { starter: 'nobody' };
       throw error;
     }
   }
@@ -49,7 +54,7 @@ export class Cycles {
     const { workflow } = this.temporal;
     try {
       if (isDeleted(request)) {
-        const aborted = { args: [null], signal: messages.abort, signalArgs: [deletionOf(request)] };
+        const aborted = { args: [null], signal: messages.abort.name, signalArgs: [deletionOf(request)] };
         await this.call(() => workflow.signalWithStart(WORKFLOW_TYPES.cycle, { ...options, ...aborted }));
       } else {
         const args = [withOverrides(manifestOf(request), { name: id.slice(cycleId(this.cluster, '').length) })];
@@ -58,16 +63,6 @@ export class Cycles {
     } catch (error) {
       if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
     }
-  }
-
-  async status(id: string): Promise<CycleStatus> {
-    this.library ??= Noderoll.connect({ cluster: this.cluster, timeoutMs: TIMEOUT_MS }).catch((error: unknown) => {
-      this.library = undefined;
-      throw error;
-    });
-    const status = await (await this.library).status(id);
-    if (status.kind !== 'cycle') throw new Error(`${id} is not a cycle`);
-    return status;
   }
 
   async signal(id: string, request: Request, order: Order): Promise<void> {
@@ -81,6 +76,21 @@ export class Cycles {
 
   async close(): Promise<void> {
     await (await this.library?.catch(() => undefined))?.close();
+  }
+
+  /** A cycle may wait for hours. While its history stands still, only its countdowns change, so it is seldom asked. */
+  private async status(id: string, point: string): Promise<CycleStatus> {
+    const last = this.answers.get(id);
+    if (last?.point === point && Date.now() < last.askedAt + MINUTE) return last.status;
+    this.library ??= Noderoll.connect({ cluster: this.cluster, timeoutMs: TIMEOUT_MS }).catch((error: unknown) => {
+      this.library = undefined;
+      throw error;
+    });
+    const status = await (await this.library).status(id);
+    if (status.kind !== 'cycle') throw new Error(`${id} is not a cycle`);
+    for (const [each, { askedAt }] of this.answers) if (Date.now() > askedAt + MINUTE) this.answers.delete(each);
+    this.answers.set(id, { point, askedAt: Date.now(), status });
+    return status;
   }
 
   private call<T>(work: () => Promise<T>): Promise<T> {

@@ -35,8 +35,8 @@ class Bridge {
   private readonly groups: Collection<GroupStatus>;
   private readonly cycles: Cycles;
   private readonly busy = new Set<string>();
-  /** The fault last logged for each job that is failing. */
-  private readonly faults = new Map<string, string>();
+  /** How each job that is failing has failed, and how many times in a row. */
+  private readonly faults = new Map<string, { fault: string; times: number }>();
   /** When each version of an object was first seen. A watch makes a new object of every version. */
   private readonly firstSeen = new WeakMap<object, number>();
   private closed = false;
@@ -120,9 +120,11 @@ class Bridge {
     }
   }
 
+  /** Logs a fault once, and only if it lasts. */
   private complain(job: string, fault: string): void {
-    if (this.faults.get(job) !== fault)
-      this.context.log.warn({ resource: job, error: fault }, 'Cannot serve a resource');
-    this.faults.set(job, fault);
+    const last = this.faults.get(job);
+    const times = last?.fault === fault ? last.times + 1 : 1;
+    this.faults.set(job, { fault, times });
+    if (times === 3) this.context.log.warn({ resource: job, error: fault }, 'Cannot serve a resource');
   }
 }

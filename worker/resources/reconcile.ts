@@ -67,22 +67,23 @@ export async function reconcile(pass: Pass, seen: Request): Promise<void> {
 async function chooseId({ cycles, config: { cluster } }: Pass, request: Request): Promise<string> {
   const plain = cycleId(cluster, request.metadata.name);
   const unique = cycleId(cluster, uniqueName(request));
-  if ((await cycles.starterOf(unique, request)) === 'this request') return unique;
-  const starter = await cycles.starterOf(plain, request);
+  if ((await cycles.find(unique, request)).starter === 'this request') return unique;
+  const { starter } = await cycles.find(plain, request);
   return starter === 'nobody' || starter === 'this request' ? plain : unique;
 }
 
 /** Starts or steers the cycle, and tells how it stands. `undefined` when that has to wait for the next pass. */
 async function advance(pass: Pass, request: Request, id: string): Promise<Known | undefined> {
   const { requests, cycles, config } = pass;
-  const starter = await cycles.starterOf(id, request);
-  if (starter === 'this request') {
-    const status = await cycles.status(id);
+  const found = await cycles.find(id, request);
+  if (found.starter === 'this request') {
+    const status = await found.status();
     const order = hasEnded(status.phase) ? undefined : orderFor(request, status);
     if (order && (await requests.isCurrent(request))) await cycles.signal(id, request, order);
     return status;
   }
 
+  const { starter } = found;
   const hasBegun = !['', 'Pending'].includes(request.status?.phase ?? '');
   if (hasBegun || starter === 'somebody else') {
     const why = starter === 'nobody' ? `Temporal no longer has ${id}` : `Another cycle has taken the id ${id}`;

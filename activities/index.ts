@@ -3,6 +3,7 @@ import { markTargets, shieldReplacements, unmarkTargets, unshieldReplacements } 
 import { detachInstances, reattachInstance } from './detach';
 import { drainNode, waitForVolumes } from './drain';
 import { etcdWork } from './etcd';
+import { fleetWork } from './fleet';
 import { hookWork } from './hooks';
 import { waitUntilGone } from './instance';
 import { deleteNode, fenceNode, isolateNode, restoreNode } from './isolate';
@@ -30,6 +31,7 @@ const work = {
   ...{ markTargets, unmarkTargets, shieldReplacements, unshieldReplacements },
   ...hookWork,
   ...etcdWork,
+  ...fleetWork,
   // Coordinating
   ...{ takeLocks, queueForSlot, findClosed },
 };

@@ -1,8 +1,10 @@
 import { isLeaving } from '../model/aws';
 import type { VoluntaryCause } from '../model/causes';
+import { describeFreeze } from '../model/freeze';
 import { toNodeRequest } from '../model/input';
 import { DEFAULT_DRAIN, DEFAULT_TIMEOUTS } from '../model/request';
 import { joinRetirement } from './coordination';
+import { enlistRetirement, readFreeze } from './fleet/freeze';
 import { mayTouch } from './instance';
 import { Refusal } from './refusal';
 import type { Task } from './task';
@@ -33,6 +35,10 @@ export async function requestRetirement(task: Task, input: unknown): Promise<{ i
     ...{ kind: action, id: action, drain: DEFAULT_DRAIN, checks: [], shrink, terminationGracePeriodMs, acceptEtcdRisk },
     timeoutMs: timeoutMs ?? DEFAULT_TIMEOUTS.nodeMs,
   };
+  const freeze = await readFreeze(task);
+  // An earlier attempt may have joined already, and what has joined must be enlisted: the freeze then holds it.
+  if (freeze && task.attempt === 1) throw new Refusal(`${describeFreeze(freeze)}. Run noderoll unfreeze first.`);
   const id = await joinRetirement(task, { instanceId, nodeName: node?.name, group: member?.group }, cause);
+  await enlistRetirement(task, id);
   return { id, node: node?.name ?? instanceId };
 }

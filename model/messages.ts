@@ -1,5 +1,7 @@
 import type { QueryDefinition, SignalDefinition, UpdateDefinition } from '@temporalio/common';
+import type { ClusterBudget } from './budget';
 import type { Cause } from './causes';
+import type { Freeze, FreezeOutcome } from './freeze';
 import type { NodeReport, Progress } from './reports';
 import type { Step } from './status';
 
@@ -45,6 +47,8 @@ export interface LockRequest {
 export interface LockAnswer {
   /** Set when one of the keys is taken; none is then granted. */
   conflict?: { key: string; holder: string };
+  /** The holder of a group is told of every later change by `freezeChanged`. */
+  freeze?: Freeze;
 }
 
 export const lock = update<LockAnswer, [LockRequest]>('lock');
@@ -55,3 +59,26 @@ export const requestSlot = signal<[{ holder: string; limit: number }]>('requestS
 export const slotGranted = signal('slotGranted');
 /** Gives back all that a workflow holds or has queued for. */
 export const letGo = signal<[{ holder: string }]>('letGo');
+
+/** `null` ends the freeze. */
+export const setFreeze = update<FreezeOutcome, [Freeze | null]>('setFreeze');
+export const frozen = query<Freeze | null>('frozen');
+export const freezeChanged = signal<[(Freeze | null)?]>('freezeChanged');
+/** Names a retirement that a freeze is to hold. */
+export const enlist = signal<[{ holder: string }]>('enlist');
+
+/** The instances that a cycle has out of service, or is about to take out. */
+export interface Claim {
+  holder: string;
+  held: string[];
+}
+
+export interface BudgetAnswer {
+  granted: string[];
+  /** With the claims of all cycles counted as out. */
+  budget: ClusterBudget;
+}
+
+export const claimBudget = update<BudgetAnswer, [Claim & { budget: ClusterBudget; wanted: string[] }]>('claimBudget');
+/** Gives back a cycle's claim on these instances. */
+export const dropClaims = signal<[{ holder: string; instances: string[] }]>('dropClaims');

@@ -7,14 +7,17 @@ const DAY = 24 * HOUR;
 /** Windows that overlap are joined this far ahead. The answer is asked for again when it runs out. */
 const MOST_JOINED = 50;
 
+/** cron-parser moves a time that the clocks skip to just after, but only if its search began before they changed. */
+const RUN_UP_MS = 3 * HOUR;
+
 const CRON_FORM = /^(.+?) for (\S+)(?: in (\S+))?$/;
 const GARDENER_FORM = /^(\d{6}[+-]\d{4})(?: to | ?[-/,] ?| )(\d{6}[+-]\d{4})$/;
 const FORMS = 'write "0 22 * * 1-5 for 6h in Europe/Berlin", or "220000+0100 to 020000+0100"';
 
 interface MaintenanceWindow {
   lengthMs: number;
-  /** The first opening that is later than `time`. */
-  opensAfter(time: number): number;
+  /** Returns what gives each opening that is later than `time`, in turn. */
+  openingsAfter(time: number): () => number;
 }
 
 export interface Opening {
@@ -26,7 +29,7 @@ export interface Opening {
 /** What is wrong with the text of a window, if anything. */
 export function windowFault(text: string): string | undefined {
   try {
-    parseWindow(text).opensAfter(0);
+    parseWindow(text).openingsAfter(0)();
     return undefined;
   } catch (error) {
     return (error as Error).message;
@@ -38,16 +41,15 @@ export function openingAt(texts: readonly string[], now: number): Opening {
   const windows = texts.map(parseWindow);
   const closesAt = Math.max(...windows.map((window) => endOfRun(window, now)));
   if (closesAt > now) return { open: true, until: closesAt };
-  return { open: false, until: Math.min(...windows.map((window) => window.opensAfter(now))) };
+  return { open: false, until: Math.min(...windows.map((window) => window.openingsAfter(now)())) };
 }
 
 /** When the window next stands closed; `now` if it does already. */
 function endOfRun(window: MaintenanceWindow, now: number): number {
   let end = now;
-  let start = window.opensAfter(now - window.lengthMs);
-  for (let joined = 0; start <= end && joined < MOST_JOINED; joined++) {
+  const next = window.openingsAfter(now - window.lengthMs);
+  for (let start = next(), joined = 0; start <= end && joined < MOST_JOINED; start = next(), joined++) {
     end = start + window.lengthMs;
-    start = window.opensAfter(start);
   }
   return end;
 }
@@ -73,23 +75,36 @@ function cronWindow(cron: string, length: string, tz: string): MaintenanceWindow
   } catch (cause) {
     throw new Error('has an unknown time zone; use a name such as Europe/Berlin or UTC', { cause });
   }
-  const opensAfter = (time: number) => {
-    try {
-      return CronExpressionParser.parse(cron, { tz, currentDate: new Date(time), hashSeed: cron })
-        .next()
-        .getTime();
-    } catch (cause) {
-      throw new Error(`has a cron expression that is wrong or never matches: ${(cause as Error).message}`, { cause });
-    }
+  const openingsAfter = (time: number) => {
+    const options = { tz, currentDate: new Date(time - RUN_UP_MS), hashSeed: cron };
+    const times = blamingCron(() => CronExpressionParser.parse(cron, options));
+    return () => {
+      for (;;) {
+        const start = blamingCron(() => times.next().getTime());
+        if (start > time) return start;
+      }
+    };
   };
-  return { lengthMs, opensAfter };
+  return { lengthMs, openingsAfter };
+}
+
+function blamingCron<T>(work: () => T): T {
+  try {
+    return work();
+  } catch (cause) {
+    throw new Error(`has a cron expression that is wrong or never matches: ${(cause as Error).message}`, { cause });
+  }
 }
 
 const withinDay = (ms: number) => ((ms % DAY) + DAY) % DAY;
 
 function dailyWindow(begin: number, end: number): MaintenanceWindow {
   if (begin === end) throw new Error('ends when it begins; give two different times');
-  return { lengthMs: withinDay(end - begin), opensAfter: (time) => time + DAY - withinDay(time - begin) };
+  const openingsAfter = (time: number) => {
+    let start = time - withinDay(time - begin);
+    return () => (start += DAY);
+  };
+  return { lengthMs: withinDay(end - begin), openingsAfter };
 }
 
 /** Gardener's `HHMMSS+ZZZZ`, as time since midnight in UTC. */

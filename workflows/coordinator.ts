@@ -1,30 +1,42 @@
 import { allHandlersFinished, condition, continueAsNew, setHandler } from '@temporalio/workflow';
+import { admit } from '../model/budget';
 import { HOUR } from '../model/duration';
-import { letGo, lock, locks, requestSlot, slotGranted } from '../model/messages';
+import { unique } from '../model/lists';
+import { claimBudget, dropClaims, letGo, lock, locks, requestSlot, slotGranted } from '../model/messages';
 import { observe, readSettings } from './activities';
+import { type FreezeState, keepFreezeSwitch } from './fleet/freeze';
 import { historyIsLong, tell } from './flow';
 
 /** With nothing held for this long, it ends. The next request starts another. */
 const IDLE_MS = HOUR;
 
-export interface Holdings {
+export interface Holdings extends FreezeState {
   /** The holder of each key. */
   locks: Record<string, string>;
   slots: string[];
   queue: string[];
   limit: number;
+  /** For each cycle, the instances that it has of the cluster's budget. */
+  claims?: Record<string, string[]>;
 }
 
-/** Hands out what must be exclusive across workers, and takes back what a dead holder had. One runs per cluster. */
+/**
+ * Hands out what must be exclusive across workers, takes back what a dead holder had, and keeps the freeze switch.
+ * One runs per cluster.
+ */
 export async function coordinator(held: Holdings = { locks: {}, slots: [], queue: [], limit: 1 }): Promise<void> {
   let requests = 0;
   const takeBack = (holder: string) => {
     held.locks = Object.fromEntries(Object.entries(held.locks).filter(([, owner]) => owner !== holder));
     held.slots = held.slots.filter((owner) => owner !== holder);
     held.queue = held.queue.filter((owner) => owner !== holder);
+    held.claims = Object.fromEntries(claimsOfOthers(holder));
   };
+  const claimsOfOthers = (holder: string) => Object.entries(held.claims ?? {}).filter(([owner]) => owner !== holder);
   const takeBackFromDead = async (holders: string[]) => {
-    if (holders.length > 0) (await observe('Check that the holders are alive').findClosed(holders)).forEach(takeBack);
+    const dead = holders.length > 0 ? await observe('Check that the holders are alive').findClosed(holders) : [];
+    dead.forEach(takeBack);
+    held.enlisted = held.enlisted?.filter((id) => !dead.includes(id));
   };
 
   setHandler(locks, () => held.locks);
@@ -36,8 +48,27 @@ export async function coordinator(held: Holdings = { locks: {}, slots: [], queue
     const [conflict] = conflicts();
     if (!conflict) for (const key of keys) held.locks[key] = holder;
     requests += 1;
-    return { conflict };
+    return { conflict, freeze: held.freeze };
   });
+  setHandler(claimBudget, async ({ holder, budget: { limit, out }, held: own, wanted }) => {
+    const budget = () => ({
+      limit,
+      out: unique([...out, ...own, ...claimsOfOthers(holder).flatMap(([, ids]) => ids)]),
+    });
+    if (admit(budget(), wanted).length === 0) {
+      await takeBackFromDead(claimsOfOthers(holder).flatMap(([owner, ids]) => (ids.length > 0 ? owner : [])));
+    }
+    const granted = admit(budget(), wanted);
+    held.claims = { ...held.claims, [holder]: [...own, ...granted] };
+    requests += 1;
+    return { granted, budget: budget() };
+  });
+  setHandler(dropClaims, ({ holder, instances }) => {
+    const kept = held.claims?.[holder]?.filter((id) => !instances.includes(id));
+    if (kept) held.claims = { ...held.claims, [holder]: kept };
+    requests += 1;
+  });
+  keepFreezeSwitch(held, () => (requests += 1));
   setHandler(requestSlot, ({ holder, limit }) => {
     held.limit = limit;
     held.slots = held.slots.filter((owner) => owner !== holder);
@@ -57,14 +88,16 @@ export async function coordinator(held: Holdings = { locks: {}, slots: [], queue
     await Promise.all(granted.map(async (holder) => (await tell(holder, slotGranted)) || takeBack(holder)));
 
     if (historyIsLong(settings)) {
+      await takeBackFromDead(held.enlisted ?? []);
       await condition(allHandlersFinished);
       return continueAsNew<typeof coordinator>(held);
     }
     const busy = () => requests !== seen || (held.queue.length > 0 && held.slots.length < held.limit);
     if (await condition(busy, held.queue.length > 0 ? settings.livenessIntervalMs : IDLE_MS)) continue;
 
-    await takeBackFromDead([...held.slots, ...Object.values(held.locks)]);
-    const unused = held.slots.length + held.queue.length + Object.keys(held.locks).length === 0;
+    const holders = () => [...held.slots, ...Object.values(held.locks), ...(held.enlisted ?? [])];
+    await takeBackFromDead(holders());
+    const unused = holders().length + held.queue.length === 0 && !held.freeze;
     if (unused && allHandlersFinished()) return;
   }
 }

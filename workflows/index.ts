@@ -1,5 +1,14 @@
 export { coordinator } from './coordinator';
 export { cycleNodes } from './cycle-nodes';
-export { planCycle, startRetirement } from './errands';
+export {
+  freezeCluster,
+  getNodeGroups,
+  lineUpGroups,
+  listGroups,
+  planCycle,
+  startRetirement,
+  unfreezeCluster,
+} from './errands';
+export { checkFleet } from './fleet/check';
 export * from './hooks';
 export { retireNode } from './retire-node';

@@ -7,4 +7,5 @@ export { nameOf, parkedReason, parseManifest } from './manifest';
 export { toNodeRequest } from './node-request';
 export { type CycleOptions, manifestFrom, withOverrides } from './options';
 export { readManifests } from './read';
+export { type ScheduleOptions, toSchedule } from './schedule';
 export type { CycleNodeRequestManifest, Manifest, NodeGroupManifest } from './schema';

@@ -1,0 +1,39 @@
+import type { Group, GroupSource } from '../../model/aws';
+import type { Launch } from '../../model/drift';
+import { isRejection } from '../aws/clients';
+import { Refusal } from '../refusal';
+import type { Task } from '../task';
+
+export interface Launches {
+  /** Empty when there is a problem. */
+  launches: Launch[];
+  problem?: string;
+}
+
+/** What a group would launch now. EC2 resolves both the version's alias and an image parameter. */
+export async function launchesOf(task: Task, { name, sources }: Group): Promise<Launches> {
+  const reads = new Map<string, Promise<Partial<Launch>>>();
+  const resolve = async (source: GroupSource): Promise<Launch> => {
+    if (source.kind === 'configuration') return source;
+    const key = `${source.id} ${source.version ?? ''}`;
+    if (!reads.has(key)) reads.set(key, readVersion(task, source));
+    return { ...source, ...(await reads.get(key)) };
+  };
+  try {
+    return { launches: await Promise.all(sources.map(resolve)) };
+  } catch (error) {
+    if (!(error instanceof Refusal) && !isRejection(error)) throw error;
+    return { launches: [], problem: `The launch template of ${name} cannot be read: ${error.message}` };
+  }
+}
+
+async function readVersion({ aws }: Task, { id, version = '$Default' }: GroupSource): Promise<Partial<Launch>> {
+  const { LaunchTemplateVersions: [found] = [] } = await aws.ec2.describeLaunchTemplateVersions({
+    LaunchTemplateId: id,
+    Versions: [version],
+    ResolveAlias: true,
+  });
+  if (!found) throw new Refusal(`${id} has no version ${version}`);
+  const image = found.LaunchTemplateData?.ImageId;
+  return { version: String(found.VersionNumber), image: image?.startsWith('ami-') ? image : undefined };
+}

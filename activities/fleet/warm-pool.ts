@@ -1,0 +1,50 @@
+import type { Group, Member } from '../../model/aws';
+import { launchDrift } from '../../model/drift';
+import { formatDuration } from '../../model/duration';
+import { chunks } from '../../model/lists';
+import { count, some } from '../../model/text';
+import { Refusal } from '../refusal';
+import { refusing } from '../resize';
+import type { Task } from '../task';
+import { launchesOf } from './launches';
+
+/** The instances of the warm pool that the group could put into service, and that are out of date. */
+export async function staleInPool(task: Task, group: Group): Promise<Member[]> {
+  const pool = (await task.fleet.warmPool(group)).filter(({ state }) => !state.startsWith('Warmed:Terminat'));
+  if (pool.length === 0) return [];
+  const { launches } = await launchesOf(task, group);
+  const machines = await Promise.all(pool.map(({ instanceId }) => task.fleet.machine(instanceId)));
+  return pool.filter((member, at) => launchDrift(member, machines[at], launches) !== undefined);
+}
+
+/**
+ * Terminates the stale instances of a warm pool, and waits until the group has noticed. Auto Scaling's own call does
+ * not take them. One that is still a Node may have pods, and is left: should it come into service, it is retired.
+ */
+export async function purgeWarmPool(task: Task, name: string, timeoutMs: number): Promise<void> {
+  const terminated = new Set<string>();
+  for (;;) {
+    const ready = (await task.cluster.listNodes()).filter((node) => node.ready).map(({ instanceId }) => instanceId);
+    const stale = await staleInPool(task, await task.fleet.group(name));
+    const ids = stale.map(({ instanceId }) => instanceId).filter((id) => !ready.includes(id));
+    if (ids.length === 0) return;
+    if (Date.now() >= task.scheduledAt + timeoutMs) {
+      const problem = `After ${formatDuration(timeoutMs)}, the warm pool of ${name} still holds ${some(ids)}`;
+      throw new Refusal(`${problem}. Check that its HealthCheck and ReplaceUnhealthy processes are not suspended.`);
+    }
+    for (const batch of chunks(
+      ids.filter((id) => !terminated.has(id)),
+      50,
+    )) {
+      // The group may have drawn on its pool since it was listed.
+      const members = await Promise.all(batch.map((id) => task.fleet.member(id)));
+      const InstanceIds = batch.filter((_, at) => members[at]?.state.startsWith('Warmed:') ?? true);
+      task.signal.throwIfAborted();
+      if (InstanceIds.length === 0) continue;
+      await refusing(task.aws.ec2.terminateInstances({ InstanceIds }), `empty the warm pool of ${name}`);
+      for (const id of InstanceIds) terminated.add(id);
+    }
+    task.report({ waitingFor: [`${count(ids.length, 'stale instance')} to leave the warm pool`], blocked: false });
+    await task.nextPoll();
+  }
+}

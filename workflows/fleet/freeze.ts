@@ -1,0 +1,57 @@
+import { setHandler } from '@temporalio/workflow';
+import type { Freeze } from '../../model/freeze';
+import { unique } from '../../model/lists';
+import { amend, enlist, freezeChanged, frozen, groupKey, setFreeze } from '../../model/messages';
+import { observe } from '../activities';
+import { tell } from '../flow';
+
+export interface FreezeState {
+  freeze?: Freeze;
+  /** The retirements that a person has asked for. Cycles are known by their group locks. */
+  enlisted?: string[];
+  locks: Record<string, string>;
+}
+
+/** The coordinator's freeze switch, which passes each change on to all voluntary work. */
+export function keepFreezeSwitch(held: FreezeState, onRequest: () => void): void {
+  // One change at a time: two signals that are on their way together may arrive in either order.
+  let last: Promise<unknown> = Promise.resolve();
+  const inTurn = <T>(work: () => Promise<T>): Promise<T> => {
+    const result = last.then(work).finally(onRequest);
+    last = result.catch(() => undefined);
+    return result;
+  };
+
+  setHandler(frozen, () => held.freeze ?? null);
+  setHandler(enlist, ({ holder }) =>
+    inTurn(async () => {
+      held.enlisted = unique([...(held.enlisted ?? []), holder]);
+      if (held.freeze) await holdRetirement(holder, true);
+    }),
+  );
+  setHandler(setFreeze, (wanted) =>
+    inTurn(async () => {
+      const before = held.freeze;
+      const freeze = (held.freeze = wanted ? (before ?? wanted) : undefined);
+      const cycles = Object.entries(held.locks).flatMap(([key, holder]) =>
+        key.startsWith(groupKey('')) ? holder : [],
+      );
+      const retirements = freeze || before ? (held.enlisted ?? []) : [];
+      const mustAsk = !freeze && retirements.length > 0;
+      const stay = mustAsk ? await observe('Find the pauses that stay').findPausedByHand(retirements) : [];
+      const told = await Promise.all([
+        ...unique(cycles).map(async (id) => ((await tell(id, freezeChanged, freeze ?? null)) ? id : [])),
+        ...retirements
+          .filter((id) => !stay.includes(id))
+          .map(async (id) => ((await holdRetirement(id, freeze !== undefined)) ? id : [])),
+      ]);
+      return { before, freeze, work: freeze || before ? told.flat() : [] };
+    }),
+  );
+}
+
+/** It amends the causes that a person can give, and no other: hooks and interruptions go on. */
+async function holdRetirement(id: string, paused: boolean): Promise<boolean> {
+  const told = await Promise.all(['drain', 'retire'].map((cause) => tell(id, amend, { cause, paused })));
+  return told.includes(true);
+}

@@ -1,8 +1,9 @@
 import type { Manifest, ValidRequest } from '../client';
 import { BlockedError, NotFoundError, RefusedError } from '../client/errors';
-import { count, cycleId, hasEnded, type Plan } from '../client/model';
+import { count, cycleId, hasEnded, type Plan, some } from '../client/model';
 import { confirm, type Context } from './context';
 import { EXIT } from './exit';
+import type { Io } from './io';
 import { blockersOf, renderOutline, renderPlan } from './output/plan';
 import { announce, watch } from './watch';
 
@@ -10,11 +11,18 @@ export interface StartFlags {
   strict?: boolean;
   follow: boolean;
   yes?: boolean;
+  /** Each cycle waits for the one before. */
+  all?: boolean;
 }
 
 interface Planned {
   manifest: Manifest;
   plan: Plan;
+}
+
+export function saySkipped({ out, err }: Io, name: string, why: string, json = false): void {
+  err.say(['yellow', 'Skipped: '], why);
+  if (json) out.json({ name, skipped: why });
 }
 
 export async function planAll(context: Context, requests: readonly ValidRequest[]): Promise<number> {
@@ -35,25 +43,39 @@ export async function startAll(
   flags: StartFlags,
 ): Promise<number> {
   const { noderoll, talk } = context;
-  const planned = await planEach(context, requests);
+  const planned = withoutCurrent(context, await planEach(context, requests));
+  if (planned.length === 0) return EXIT.done;
   refuseOverlaps(planned);
   for (const { plan } of planned) await refuseIfRunning(context, cycleId(noderoll.cluster, plan.name));
   const blockers = planned.flatMap(({ plan }) => blockersOf(plan));
   if (flags.strict && blockers.length > 0) throw new BlockedError(blockers);
   for (const { plan } of planned) talk.print(renderOutline(plan, talk.layout));
+  if (flags.all) {
+    const order = planned.map(({ plan }) => plan.groups.map(({ name }) => name).join('+'));
+    talk.say(`In this order: ${order.join(', ')}. A failure stops the rest.`);
+  }
 
   const nodes = planned.reduce((total, { plan }) => total + plan.nodes.length, 0);
   const despite = blockers.length > 0 ? `, despite ${count(blockers.length, 'blocker')}` : '';
   await confirm(context, flags, `Replace ${count(nodes, 'node')} in cluster ${noderoll.cluster}${despite}?`);
 
   const ids: string[] = [];
-  for (const { manifest, plan } of planned) {
-    const { id } = await noderoll.cycle(manifest, { plan });
+  for (const [at, { manifest, plan }] of planned.entries()) {
+    const { id } = await noderoll.cycle(manifest, { plan, after: flags.all ? planned[at - 1]?.plan.name : undefined });
     if (flags.follow) talk.say(`Started ${id}`);
     else announce(context, `Started ${id}`, { id });
     ids.push(id);
   }
   return flags.follow ? watch(context, ids) : EXIT.done;
+}
+
+/** Under `--stale`, a group with nothing to replace gets no cycle. */
+function withoutCurrent({ io, json }: Context, planned: Planned[]): Planned[] {
+  const isCurrent = ({ manifest, plan }: Planned) => manifest.spec.onlyStale && plan.nodes.length === 0;
+  for (const { plan } of planned.filter(isCurrent)) {
+    saySkipped(io, plan.name, `No node of ${some(plan.groups.map(({ name }) => name))} needs an update`, json);
+  }
+  return planned.filter((each) => !isCurrent(each));
 }
 
 async function planEach({ noderoll, talk }: Context, requests: readonly ValidRequest[]): Promise<Planned[]> {

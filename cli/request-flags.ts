@@ -1,23 +1,32 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { CycleOptions } from '../client';
+import type { CycleOptions, ScheduleOptions } from '../client';
 import { UsageError } from './exit';
-import { commaList, repeated } from './flags';
+import { commaList, ETCD_RISK_HELP, repeated } from './flags';
 
 /** The values stay text: the request's schema checks them, in the same words as it does a manifest's. */
-export interface RequestFlags extends Omit<CycleOptions, 'groups' | 'clusterName' | 'evictDaemonSets'> {
+export interface RequestFlags extends Omit<CycleOptions, 'groups' | 'clusterName' | 'evictDaemonSets' | 'windows'> {
   file?: string[];
   all?: boolean;
   timeout?: string;
+  window?: string[];
   evictDaemonsets?: boolean;
 }
 
-type Definition = [flag: string, help: string, parse?: 'list' | 'labels' | 'files'];
+export interface ScheduleFlags extends Omit<ScheduleOptions, 'name' | 'manifests' | 'nodeGroups' | 'windows'> {
+  file?: string[];
+  window?: string[];
+  yes?: boolean;
+}
+
+type Definition = [flag: string, help: string, parse?: 'list' | 'labels' | 'repeated'];
 
 const GROUPS: Record<string, Definition[]> = {
   'Which nodes:': [
-    ['-f, --file <file>', 'manifests in YAML or JSON; "-" is standard input; may be repeated', 'files'],
+    ['-f, --file <file>', 'manifests in YAML or JSON; "-" is standard input; may be repeated', 'repeated'],
     ['-l, --selector <labels>', 'only nodes with these labels; with -f, only manifests with them'],
-    ['--all', 'with -f, every manifest, which is also the default'],
+    ['--all', 'every group, or with -f every manifest, in turn: control plane first, then by priority'],
+    ['--stale', 'only the nodes that need an update'],
+    ['--max-age <duration>', 'with --stale, an instance older than this needs an update'],
     ['--nodes <names>', 'only these nodes, separated by commas', 'list'],
     ['--skip-missing-named-nodes', 'go on without named nodes that do not exist'],
     ['--name <name>', "the cycle's name; for NodeGroups or several manifests, a prefix"],
@@ -29,6 +38,9 @@ const GROUPS: Record<string, Definition[]> = {
     ['--canary <n>', 'cycle this many first, then wait for --soak or for resume'],
     ['--soak <duration>', 'how long to wait after the canary'],
     ['--order <name>', 'AcrossZones (default) or ZoneByZone'],
+    ['--window <window>', 'start no node outside this maintenance window; may be repeated', 'repeated'],
+    ['--cluster-budget <n|n%>', "start no node while this many of the cluster's are NotReady or leaving"],
+    ['--after <name>', 'begin once that cycle has ended Successful'],
     ['--failure-tolerance <n>', 'how many nodes may fail before the cycle does (default: 0)'],
   ],
   'Draining:': [
@@ -40,6 +52,7 @@ const GROUPS: Record<string, Definition[]> = {
     ['--evict-daemonsets', 'evict DaemonSet pods too, after the others'],
     ['--labels-to-remove <keys>', 'labels to take off pods before they are evicted', 'list'],
     ['--termination-grace-period <duration>', 'delete pods still there by then, despite budgets'],
+    ['--accept-etcd-risk', ETCD_RISK_HELP],
   ],
   'Checks and timeouts:': [
     ['--timeout <duration>', 'for one node to empty (default: 3h)'],
@@ -67,13 +80,16 @@ const FOREIGN: Record<string, string> = {
 };
 
 export function addRequestFlags(command: Command): Command {
-  command.argument('[group...]', 'Auto Scaling groups; with -f, the manifests to take, by name or by group');
+  command.argument(
+    '[group...]',
+    'NodeGroups or Auto Scaling groups; with -f, the manifests to take, by name or by group',
+  );
   for (const [heading, definitions] of Object.entries(GROUPS)) {
     for (const [flag, help, parse] of definitions) {
       const option = new Option(flag, help).helpGroup(heading);
       if (parse === 'list') option.argParser(commaList);
       if (parse === 'labels') option.argParser(labelValues);
-      if (parse === 'files') option.argParser(repeated);
+      if (parse === 'repeated') option.argParser(repeated);
       if (option.long === '--selector') option.argParser(once);
       if (option.long === '--timeout') option.conflicts('cyclingTimeout');
       command.addOption(option);
@@ -90,19 +106,21 @@ export function addRequestFlags(command: Command): Command {
 
 /** Picks the request's settings out of all of a command's flags. */
 export function optionsOf(flags: RequestFlags): CycleOptions {
-  const { file, all, timeout, evictDaemonsets, ...rest } = ownFlags(flags);
-  if (all && !file) throw new UsageError('--all takes every manifest of a file: give -f too, or name the groups');
-  return { ...rest, cyclingTimeout: timeout ?? rest.cyclingTimeout, evictDaemonSets: evictDaemonsets };
+  const { timeout, evictDaemonsets, window, ...rest } = ownFlags(flags);
+  return { ...rest, cyclingTimeout: timeout ?? rest.cyclingTimeout, evictDaemonSets: evictDaemonsets, windows: window };
 }
 
 function ownFlags(flags: RequestFlags): RequestFlags {
   const names = Object.values(GROUPS).flatMap((group) => group.map(([flag]) => new Option(flag).attributeName()));
-  return Object.fromEntries(Object.entries(flags).filter(([name]) => names.includes(name)));
+  return Object.fromEntries(
+    Object.entries(flags).filter(([name]) => names.includes(name) && !['file', 'all'].includes(name)),
+  );
 }
 
 /** The flag that sets an option. */
 export function flagOf(option: string): string {
-  if (option === 'groups') return 'GROUP';
+  if (option === 'groups' || option === 'nodeGroups') return 'GROUP';
+  if (option === 'windows') return '--window';
   return option === 'cyclingTimeout' ? '--timeout' : `--${option.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
 }
 
@@ -118,7 +136,7 @@ function labelValues(text: string, earlier: Record<string, string[]> = {}): Reco
 }
 
 /** Letting the last selector win would silently widen the selection. */
-function once(text: string, earlier?: string): string {
+export function once(text: string, earlier?: string): string {
   if (earlier !== undefined) throw new InvalidArgumentError('Give one selector, with commas between its terms.');
   return text;
 }

@@ -32,7 +32,10 @@ function commandFirst(args: readonly string[]): readonly string[] {
   for (let arg = args[0]; arg !== undefined; arg = args[at]) {
     if (withValue.includes(arg)) at += 2;
     else if (arg === '--json' || withValue.includes(arg.split('=')[0])) at += 1;
-    else return [arg, ...args.slice(0, at), ...args.slice(at + 1)];
+    else {
+      const end = at + (arg === 'schedule' ? 2 : 1);
+      return [...args.slice(at, end), ...args.slice(0, at), ...args.slice(end)];
+    }
   }
   return [];
 }

@@ -1,10 +1,13 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
 import type { SignalDefinition } from '@temporalio/common';
+import { describeFreeze } from '../model/freeze';
+import { clusterOfTaskQueue } from '../model/ids';
 import { type Amount, isAmount } from '../model/request';
 import { type Attribution, hasEnded, type NodeStatus, type Status } from '../model/status';
 import * as messages from '../workflows/messages';
 import { RefusedError } from './errors';
 import { findRun } from './find';
+import { readFreeze } from './fleet';
 import type { Link } from './link';
 import { statusOf } from './status';
 import { readDuration } from './values';
@@ -39,7 +42,10 @@ export function pause(link: Link, name: string, who: Attribution): Promise<Recei
   });
 }
 
-export function resume(link: Link, name: string, who: Attribution): Promise<Receipt> {
+export async function resume(link: Link, name: string, who: Attribution): Promise<Receipt> {
+  const { taskQueue } = await findRun(link, name);
+  const freeze = await readFreeze(link, clusterOfTaskQueue(taskQueue));
+  if (freeze) throw new RefusedError(`${describeFreeze(freeze)}. Run noderoll unfreeze first`);
   return send(link, name, messages.resume, () => signed(link, who));
 }
 

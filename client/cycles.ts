@@ -15,6 +15,8 @@ export interface StartOptions {
   strict?: boolean;
   /** What `plan` has just returned for this request; the cycle takes its name. Default: it is planned now. */
   plan?: Plan;
+  /** The name of a cycle that has to end Successful before this one begins. Default: the request's. */
+  after?: string;
 }
 
 export interface StartedCycle {
@@ -49,7 +51,7 @@ export async function startCycle(link: Link, input: CycleInput, options: StartOp
   const naming = nameOf(manifest);
   const name = 'name' in naming ? naming.name : plan.name;
   const id = cycleId(cluster, name);
-  const args = [withOverrides(manifest, { name })];
+  const args = [withOverrides(manifest, { name, after: options.after })];
   try {
     await link.call((client) =>
       client.workflow.start(WORKFLOW_TYPES.cycle, {

@@ -15,8 +15,9 @@ const UNTOUCHED_HISTORY = 2;
 
 /** A short workflow that is run for its answer. */
 export interface Errand {
-  type: 'planCycle' | 'startRetirement';
-  prefix: 'plan' | 'request';
+  /** The workflow's type. */
+  type: string;
+  prefix: 'plan' | 'look' | 'request';
   subject: string;
   summary: string;
   input: unknown;

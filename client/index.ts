@@ -1,12 +1,14 @@
 export type { ForceOptions, Receipt, SetOptions } from './control';
 export type { StartedCycle, StartOptions } from './cycles';
 export * from './errors';
+export type { GroupsOptions } from './fleet';
 export type { FollowOptions } from './follow';
 export * from './input';
 export type { ListOptions, Summary } from './list';
 export * from './model';
 export { Noderoll } from './noderoll';
 export type { DrainOptions, RetireOptions, StartedRetirement } from './retirements';
+export type { Schedule, Schedules } from './schedules';
 export type { ConnectOptions } from './settings';
 export type { Observed } from './status';
 export { type TemporalSettings, temporalSettings, type TlsSettings } from './temporal';

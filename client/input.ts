@@ -10,6 +10,8 @@ export {
   type NodeGroupManifest,
   parseSelector,
   type Problem,
+  type ScheduleOptions,
+  toSchedule,
   withOverrides,
 } from '../model/input';
 export { type CycleInput, validate, type ValidRequest } from './requests';

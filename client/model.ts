@@ -1,7 +1,10 @@
 // The part of the model that the library's users need. Nothing here loads Temporal's SDK or a schema.
 
 export { formatDuration, HOUR, MINUTE, parseDuration, SECOND } from '../model/duration';
+export { describeFreeze, type Freeze, type FreezeOutcome } from '../model/freeze';
 export { cycleId, retirementId, taskQueueOf } from '../model/ids';
+export type { GroupReport, InstanceReport, Inventory, Role } from '../model/inventory';
+export type { Entry } from '../model/lineup';
 export type * from '../model/plan';
 export { isAmount } from '../model/request';
 export type {
@@ -13,6 +16,7 @@ export type {
   Strategy,
   Timeouts,
 } from '../model/request';
+export type { CheckReport, ScheduleSpec, Verdict } from '../model/schedule';
 export { type LabelSelector, selects } from '../model/selector';
 export { hasEnded } from '../model/status';
 export type {

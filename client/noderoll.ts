@@ -1,13 +1,19 @@
+import type { FreezeOutcome } from '../model/freeze';
+import type { Manifest, NodeGroupManifest } from '../model/input';
+import type { Inventory } from '../model/inventory';
+import type { Entry } from '../model/lineup';
 import type { Plan } from '../model/plan';
 import type { Attribution } from '../model/status';
 import * as control from './control';
 import { planCycle, type StartedCycle, startCycle, type StartOptions } from './cycles';
 import { findRun } from './find';
+import * as fleet from './fleet';
 import { follow, type FollowOptions } from './follow';
 import { Link } from './link';
 import { list, type ListOptions, type Summary, withProgress } from './list';
 import type { CycleInput } from './requests';
 import { type DrainOptions, type RetireOptions, type StartedRetirement, startRetirement } from './retirements';
+import { Schedules } from './schedules';
 import { type ConnectOptions, requireCluster, resolveSettings } from './settings';
 import { type Observed, statusOf } from './status';
 
@@ -18,7 +24,11 @@ import { type Observed, statusOf } from './status';
  * Any method may throw an `UnreachableError`.
  */
 export class Noderoll {
-  private constructor(private readonly link: Link) {}
+  readonly schedules: Schedules;
+
+  private constructor(private readonly link: Link) {
+    this.schedules = new Schedules(link);
+  }
 
   /** Fails within seconds if Temporal does not answer. */
   static async connect(options: ConnectOptions = {}): Promise<Noderoll> {
@@ -28,6 +38,21 @@ export class Noderoll {
   /** Throws a `SettingsError` when none is named. */
   get cluster(): string {
     return requireCluster(this.link.settings);
+  }
+
+  /** The cluster's groups and their instances, and which of those need an update. */
+  groups(options: fleet.GroupsOptions = {}): Promise<Inventory> {
+    return fleet.listGroups(this.link, options);
+  }
+
+  /** The NodeGroup resources of these names, as far as there are any. Each can be given to `plan` and `cycle`. */
+  nodeGroups(names: readonly string[]): Promise<NodeGroupManifest[]> {
+    return fleet.getNodeGroups(this.link, names);
+  }
+
+  /** Puts manifests in order: control plane first, then by priority. Default: one for every group of the cluster. */
+  lineUp(manifests?: readonly Manifest[]): Promise<Entry[]> {
+    return fleet.lineUp(this.link, manifests);
   }
 
   /** What a cycle would do and what would block it. It changes nothing. */
@@ -102,6 +127,16 @@ export class Noderoll {
   /** Gives a node a deadline, by which its pods are deleted whatever their budgets say. */
   force(id: string, node: string, options: control.ForceOptions): Promise<control.Receipt> {
     return control.force(this.link, id, node, options);
+  }
+
+  /** Holds every cycle, drain and retirement in the cluster until `unfreeze`. Hooks and interruptions go on. */
+  freeze(who: Attribution = {}): Promise<FreezeOutcome> {
+    return fleet.freeze(this.link, who);
+  }
+
+  /** What a person has paused stays paused. */
+  unfreeze(): Promise<FreezeOutcome> {
+    return fleet.unfreeze(this.link);
   }
 
   /** Closes the connection. Work that was started goes on. */

@@ -10,6 +10,8 @@ export interface DrainOptions {
   timeout?: string;
   /** Pods still there this long after the cordon are deleted, whatever their budgets say. Default: never. */
   terminationGracePeriod?: string;
+  /** Consent to disturb an etcd that would go down, or whose health cannot be read. Default: false. */
+  acceptEtcdRisk?: boolean;
 }
 
 export interface RetireOptions extends DrainOptions {
@@ -30,13 +32,14 @@ export async function startRetirement(
   link: Link,
   action: NodeRequest['action'],
   node: string,
-  { shrink, timeout, terminationGracePeriod }: RetireOptions,
+  { shrink, timeout, terminationGracePeriod, acceptEtcdRisk }: RetireOptions,
 ): Promise<StartedRetirement> {
   if (!NODE_NAME.test(node)) throw new RefusedError(`"${node}" is neither a node's name nor an instance id`);
   const input: NodeRequest = {
     node,
     action,
     shrink,
+    acceptEtcdRisk,
     timeoutMs: readDuration('The timeout', timeout),
     terminationGracePeriodMs: readDuration('The termination grace period', terminationGracePeriod),
   };

@@ -5,6 +5,8 @@ import { unique } from './lists';
 
 const NEEDS_UPDATE = 'kops.k8s.io/needs-update';
 export const REVISION_LABEL = 'controller-revision-hash';
+/** What a spare that can never count as a replacement is said to wait for. */
+export const STALE_SPARE = 'it came stale from the warm pool, and is being replaced';
 
 /** Something that a group would launch now: its version is a number, and its image is an id. */
 export interface Launch extends GroupSource {

@@ -82,20 +82,18 @@ async function assess(task: Task, group: NodeGroupManifest, scene: Scene): Promi
   try {
     const manifest = underSchedule(group, scene.schedule);
     const request = toCycleRequest(manifest);
-    const drifts = await Promise.all(found.map((each) => scene.examiner.examine(each, request.maxNodeAgeMs)));
+    const drift = await scene.examiner.findStale(found, request.maxNodeAgeMs);
     const { targets, refusals } = selectTargets(request, found, scene.nodes, task.settings);
-    const problem = refusals[0] ?? drifts.find((drift) => drift.problem)?.problem;
+    const problem = refusals[0] ?? drift.problem;
     if (problem) return { ...standing, skipped: problem };
 
-    const drifted = drifts.flatMap(({ instances }) => instances.filter(({ reasons }) => reasons.length > 0));
-    const ids = new Set(drifted.map(({ member }) => member.instanceId));
-    const stale = targets.filter(({ instanceId }) => ids.has(instanceId));
+    const stale = targets.filter(({ instanceId }) => drift.stale.has(instanceId));
     const holders = found.flatMap(({ tags }) => tags[CYCLE_TAG] ?? []);
     const closed = await findClosed(task, holders);
     return {
       ...standing,
       stale: stale.map((target) => ({ instanceId: target.instanceId, name: target.name })),
-      launches: drifts.map(({ launches }) => launches).join('; '),
+      launches: drift.launches,
       opening: request.maintenanceWindows && openingAt(request.maintenanceWindows, Date.now()),
       heldBy: holders.find((holder) => !closed.includes(holder)),
       request: stale[0] && scheduledRequest(manifest, nameFor(group), stale.length, scene.budget.limit),

@@ -43,6 +43,18 @@ export class Examiner {
     }
   }
 
+  /** The ids of the groups' instances that need an update. */
+  async findStale(groups: Group[], maxAgeMs: number | undefined) {
+    const drifts = await Promise.all(groups.map((group) => this.examine(group, maxAgeMs)));
+    const stale = drifts.flatMap(({ instances }) => instances.filter(({ reasons }) => reasons.length > 0));
+    return {
+      stale: new Set(stale.map(({ member }) => member.instanceId)),
+      launches: drifts.map(({ launches }) => launches).join('; '),
+      problem: drifts.find(({ problem }) => problem)?.problem,
+      warnings: this.warnings,
+    };
+  }
+
   async examine(group: Group, maxAgeMs: number | undefined, members = group.members): Promise<GroupDrift> {
     const { task, rollouts } = this;
     // Read after the members, so that no instance can be of a newer version than the one that it is held against.

@@ -1,5 +1,5 @@
-import type { Group, GroupSource } from '../../model/aws';
-import type { Launch } from '../../model/drift';
+import type { Group, GroupSource, Member } from '../../model/aws';
+import { type Launch, launchDrift } from '../../model/drift';
 import { isRejection } from '../aws/clients';
 import { Refusal } from '../refusal';
 import type { Task } from '../task';
@@ -25,6 +25,12 @@ export async function launchesOf(task: Task, { name, sources }: Group): Promise<
     if (!(error instanceof Refusal) && !isRejection(error)) throw error;
     return { launches: [], problem: `The launch template of ${name} cannot be read: ${error.message}` };
   }
+}
+
+/** Those of the members that the group would not launch now. */
+export async function staleAmong({ fleet }: Task, members: Member[], launches: Launch[]): Promise<Member[]> {
+  const machines = await Promise.all(members.map(({ instanceId }) => fleet.machine(instanceId)));
+  return members.filter((member, at) => launchDrift(member, machines[at], launches) !== undefined);
 }
 
 async function readVersion({ aws }: Task, { id, version = '$Default' }: GroupSource): Promise<Partial<Launch>> {

@@ -1,30 +1,31 @@
 import type { Group, Member } from '../../model/aws';
-import { launchDrift } from '../../model/drift';
 import { formatDuration } from '../../model/duration';
 import { chunks } from '../../model/lists';
+import type { InstanceRef } from '../../model/reports';
+import { DEFAULT_DRAIN } from '../../model/request';
 import { count, some } from '../../model/text';
+import { joinRetirement } from '../coordination';
 import { Refusal } from '../refusal';
 import { refusing } from '../resize';
 import type { Task } from '../task';
-import { launchesOf } from './launches';
+import { enlistRetirement } from './freeze';
+import { launchesOf, staleAmong } from './launches';
 
 /** The instances of the warm pool that the group could put into service, and that are out of date. */
 export async function staleInPool(task: Task, group: Group): Promise<Member[]> {
   const pool = (await task.fleet.warmPool(group)).filter(({ state }) => !state.startsWith('Warmed:Terminat'));
-  if (pool.length === 0) return [];
-  const { launches } = await launchesOf(task, group);
-  const machines = await Promise.all(pool.map(({ instanceId }) => task.fleet.machine(instanceId)));
-  return pool.filter((member, at) => launchDrift(member, machines[at], launches) !== undefined);
+  return pool.length === 0 ? [] : staleAmong(task, pool, (await launchesOf(task, group)).launches);
 }
 
 /**
  * Terminates the stale instances of a warm pool, and waits until the group has noticed. Auto Scaling's own call does
- * not take them. One that is still a Node may have pods, and is left: should it come into service, it is retired.
+ * not take them. One that is a Ready Node may have pods, and is left: should it come into service, it is retired.
  */
 export async function purgeWarmPool(task: Task, name: string, timeoutMs: number): Promise<void> {
   const terminated = new Set<string>();
   for (;;) {
-    const ready = (await task.cluster.listNodes()).filter((node) => node.ready).map(({ instanceId }) => instanceId);
+    const nodes = await task.cluster.listNodes();
+    const ready = nodes.filter((node) => node.ready).map(({ instanceId }) => instanceId);
     const stale = await staleInPool(task, await task.fleet.group(name));
     const ids = stale.map(({ instanceId }) => instanceId).filter((id) => !ready.includes(id));
     if (ids.length === 0) return;
@@ -43,8 +44,20 @@ export async function purgeWarmPool(task: Task, name: string, timeoutMs: number)
       if (InstanceIds.length === 0) continue;
       await refusing(task.aws.ec2.terminateInstances({ InstanceIds }), `empty the warm pool of ${name}`);
       for (const id of InstanceIds) terminated.add(id);
+      for (const node of nodes.filter(({ instanceId = '' }) => InstanceIds.includes(instanceId))) {
+        await task.cluster.deleteNode(node, task.signal);
+      }
     }
     task.report({ waitingFor: [`${count(ids.length, 'stale instance')} to leave the warm pool`], blocked: false });
     await task.nextPoll();
+  }
+}
+
+/** With no decrement, so that the group launches others. */
+export async function retireStale(task: Task, instances: InstanceRef[], timeoutMs: number): Promise<void> {
+  const cause = { kind: 'retire' as const, id: 'retire', drain: DEFAULT_DRAIN, checks: [], timeoutMs };
+  for (const instance of instances) {
+    task.signal.throwIfAborted();
+    await enlistRetirement(task, await joinRetirement(task, instance, cause));
   }
 }

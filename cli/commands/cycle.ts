@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { ValidRequest } from '../../client';
 import { count } from '../../client/model';
 import { type App, type CommonFlags, connected } from '../context';
-import { planAll, startAll, type StartFlags } from '../cycles';
+import { planAll, saySkipped, startAll, type StartFlags } from '../cycles';
 import { EXIT } from '../exit';
 import { clientCommand, connectionFlags, jsonFlag, repeated, yesFlag } from '../flags';
 import type { Io } from '../io';
@@ -16,18 +16,23 @@ const loadRequests = () => import('../requests.js');
 export function addCycleCommands(program: Command, app: App): void {
   const { io } = app;
   const act = async (groups: string[], flags: Flags, command: Command) => {
-    const all = await (await loadRequests()).gatherRequests(io, groups, flags);
-    const requests = all.filter(({ parked }) => parked === undefined);
-    for (const { request, parked } of all) {
-      if (parked === undefined) continue;
-      io.err.say(['yellow', 'Skipped: '], parked);
-      if (flags.json && !flags.output) io.out.json({ name: request.name, skipped: parked });
-    }
-    if (requests.length === 0) return;
-    if (flags.output) return printManifests(io, requests, flags.json ? 'json' : flags.output);
-    await connected(app, command, (context) =>
-      flags.dry ? planAll(context, requests) : startAll(context, requests, flags),
-    );
+    const { gatherRequests, linedUp, withNodeGroups } = await loadRequests();
+    const given = await gatherRequests(io, groups, flags);
+    const isKnown = flags.file !== undefined || !flags.all;
+    if (isKnown && (flags.output || given.every(({ parked }) => parked)))
+      return print(io, unparked(io, given, flags), flags);
+
+    await connected(app, command, async (context) => {
+      const { noderoll, talk } = context;
+      let all = given;
+      if (flags.all) all = await talk.during('Putting the groups in order…', linedUp(noderoll, given, flags));
+      else if (!flags.file && groups.length > 0) all = await withNodeGroups(noderoll, groups, flags);
+      const requests = unparked(io, all, flags);
+      if (requests.length > 0 && !flags.output)
+        return flags.dry ? planAll(context, requests) : startAll(context, requests, flags);
+      await print(io, requests, flags);
+      return EXIT.done;
+    });
   };
 
   addRequestFlags(
@@ -70,9 +75,16 @@ function printValid({ out }: Io, requests: readonly ValidRequest[]): void {
   out.say(`${count(requests.length, 'request')} checked, and no problem found.`);
 }
 
-async function printManifests({ out }: Io, requests: readonly ValidRequest[], format: 'yaml' | 'json'): Promise<void> {
+function unparked(io: Io, requests: readonly ValidRequest[], { json, output }: Flags): ValidRequest[] {
+  for (const { request, parked } of requests)
+    if (parked !== undefined) saySkipped(io, request.name, parked, json && !output);
+  return requests.filter(({ parked }) => parked === undefined);
+}
+
+async function print({ out }: Io, requests: readonly ValidRequest[], { json, output }: Flags): Promise<void> {
+  if (requests.length === 0) return;
   const manifests = requests.map(({ manifest }) => manifest);
-  if (format === 'json') {
+  if (json || output === 'json') {
     out.json(manifests.length === 1 ? manifests[0] : { apiVersion: 'v1', kind: 'List', items: manifests });
     return;
   }

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { RetireOptions } from '../../client';
 import { type App, confirm, connected } from '../context';
 import { EXIT } from '../exit';
-import { clientCommand, duration, yesFlag } from '../flags';
+import { clientCommand, duration, ETCD_RISK_HELP, yesFlag } from '../flags';
 import { announce, watch } from '../watch';
 
 type Flags = RetireOptions & { follow: boolean; yes?: boolean };
@@ -13,17 +13,18 @@ export function addNodeCommands(program: Command, app: App): void {
       .argument('<node>', "a node's name or an instance id")
       .option('--timeout <duration>', 'fail and restore the node if it is not empty by then (default: 3h)', duration)
       .option('--termination-grace-period <duration>', 'delete pods still there by then, despite budgets', duration)
+      .option('--accept-etcd-risk', ETCD_RISK_HELP)
       .option('--no-follow', 'start it and return')
       .addOption(yesFlag())
       .action((node: string, flags: Flags, command: Command) =>
         connected(app, command, async (context) => {
-          const { timeout, terminationGracePeriod, shrink } = flags;
+          const { timeout, terminationGracePeriod, shrink, acceptEtcdRisk } = flags;
           await confirm(
             context,
             flags,
             question(action, `1 node (${node}) in cluster ${context.noderoll.cluster}`, flags),
           );
-          const starting = context.noderoll[action](node, { timeout, terminationGracePeriod, shrink });
+          const starting = context.noderoll[action](node, { timeout, terminationGracePeriod, shrink, acceptEtcdRisk });
           const started = await context.talk.during(`Finding ${node}…`, starting);
           if (flags.follow) return watch(context, [started.id]);
           announce(context, `Started ${started.id} to ${action} ${started.node}`, started);

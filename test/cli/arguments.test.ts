@@ -36,7 +36,8 @@ describe('flags become a request', () => {
         '--wait-for annotated --ignore-namespaces x --ignore-pods-labels k=1,k=2 --do-not-disrupt evict ' +
         '--evict-daemonsets --labels-to-remove app --termination-grace-period 1h --cycling-timeout 2h ' +
         '--scale-up-timeout 3m --equilibrium-timeout 4m --workload-timeout 6m --expected-taints gpu ' +
-        '--skip-initial-health-checks --skip-pre-termination-checks',
+        '--skip-initial-health-checks --skip-pre-termination-checks --accept-etcd-risk --stale --max-age 720h ' +
+        '--after first --cluster-budget 3 --window 220000+0100-020000+0100',
     );
     expect(metadata).toEqual({ name: 'roll' });
     expect(spec).toEqual({
@@ -46,7 +47,13 @@ describe('flags become a request', () => {
       validationOptions: { skipMissingNamedNodes: true },
       skipInitialHealthChecks: true,
       skipPreTerminationChecks: true,
+      onlyStale: true,
+      maxNodeAge: '720h',
+      after: 'first',
       cycleSettings: {
+        acceptEtcdRisk: true,
+        clusterBudget: 3,
+        maintenanceWindows: ['220000+0100-020000+0100'],
         concurrency: '25%',
         strategy: 'Detach',
         maxSurge: '50%',
@@ -98,7 +105,11 @@ describe('flags become a request', () => {
 
 test.each([
   ['cycle', 'No nodes are named'],
-  ['cycle --all', 'give -f too'],
+  ['cycle --all workers', 'cannot go with names'],
+  ['cycle workers --max-age 1h', '--max-age: has no meaning'],
+  ['cycle workers --window nightly', '--window: is not a maintenance window'],
+  ['schedule create nightly', 'Give NodeGroups in one way'],
+  ['--cluster a schedule create nightly --all --window 22', '--window: is not a maintenance window'],
   ['cycle workers --nodes=', 'Give one or more names'],
   ['cycle workers --selector=', '--selector: '],
   ['cycle workers -l a=b -l c=d', 'Give one selector'],

@@ -30,3 +30,9 @@ test.each(commands.map((command) => [command.name(), command] as const))(
     expect(documented(`\`${name}\``)).toEqual(own.map(({ flags }) => flags).sort());
   },
 );
+
+test('the manual lists the flags of schedule create', () => {
+  const create = commands.find((command) => command.name() === 'schedule').commands[0];
+  const own = create.options.map(({ flags }) => flags).filter((flags) => !shared.includes(flags));
+  expect(documented('For schedule create')).toEqual(own.sort());
+});

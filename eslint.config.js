@@ -3,21 +3,22 @@ const { importX, createNodeResolver } = require('eslint-plugin-import-x');
 const globals = require('globals');
 const ts = require('typescript-eslint');
 
-const folders = ['model', 'workflows', 'activities', 'client', 'worker', 'sandbox', 'cli', 'bench'];
+const folders = ['model', 'workflows', 'activities', 'client', 'worker', 'sandbox', 'cli', 'bench', 'chaos'];
 
 /** Confines a folder to the folders that it may import. `typesOnly` ones may be imported for their types alone. */
 function layer(folder, { uses = [], typesOnly = [], also = [] }) {
-  const within = (names) => `^(\\.\\./)+(${names.join('|')})(/|$)`;
   const forbidden = folders.filter((name) => ![folder, ...uses, ...typesOnly].includes(name));
-  const patterns = [{ regex: within(forbidden), message: `${folder}/ may not import it.` }, ...also];
-  if (typesOnly.length > 0) {
-    patterns.push({
-      regex: within(typesOnly),
-      allowTypeImports: true,
-      message: `${folder}/ may import only its types.`,
-    });
-  }
-  return { files: [`${folder}/**`], rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] } };
+  // One rule for each depth, so that `../activities` inside workflows/cycle/ is not taken for the top-level folder.
+  return [1, 2, 3, 4].map((depth) => {
+    const within = (names) => `^(\\.\\./){${depth}}(${names.join('|')})(/|$)`;
+    const patterns = [{ regex: within(forbidden), message: `${folder}/ may not import it.` }, ...also];
+    if (typesOnly.length > 0) {
+      const message = `${folder}/ may import only its types.`;
+      patterns.push({ regex: within(typesOnly), allowTypeImports: true, message });
+    }
+    const files = [`${folder}/${'*/'.repeat(depth - 1)}*.ts`];
+    return { files, rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] } };
+  });
 }
 
 const noSchemas = {
@@ -52,7 +53,12 @@ module.exports = ts.config(
       'import-x/no-cycle': ['error', { ignoreExternal: true }],
       '@typescript-eslint/consistent-type-imports': ['error', { fixStyle: 'inline-type-imports' }],
       '@typescript-eslint/no-import-type-side-effects': 'error',
-      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      '@typescript-eslint/no-confusing-void-expression': [
+        'error',
+        { ignoreArrowShorthand: true, ignoreVoidReturningFunctions: true },
+      ],
+      // The Kubernetes client declares its plain data as classes.
+      '@typescript-eslint/no-unsafe-class-instance-assignment': 'off',
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
       '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
     },

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { Client, Connection } from '@temporalio/client';
@@ -20,6 +21,7 @@ export type Benchmark = () => Promise<Figure[]>;
 
 export interface BenchWorker {
   pid: number;
+  signal(signal: NodeJS.Signals): void;
   kill(): Promise<void>;
 }
 
@@ -66,17 +68,25 @@ export async function withBench<T>(
   }
 }
 
-async function spawnWorker({ env }: Sandbox, settings: Record<string, string>): Promise<BenchWorker> {
+/** Its Kubernetes calls go through the sandbox's proxy, where they can be counted and broken. */
+async function spawnWorker({ env, proxy }: Sandbox, settings: Record<string, string>): Promise<BenchWorker> {
   const child = spawn(process.execPath, [join(__dirname, '..', 'cli', 'main.js'), 'worker'], {
-    env: { ...env, ...settings },
+    env: { ...env, KUBECONFIG: proxy.kubeconfig('worker'), ...settings },
     stdio: ['ignore', 'pipe', 'inherit'],
   });
   const exited = once(child, 'exit');
   await new Promise<void>((resolve, reject) => {
-    createInterface(child.stdout).on('line', (line) => line.includes('Worker ready') && resolve());
+    createInterface(child.stdout).on('line', (line) => {
+      if (process.env.WORKER_LOG) appendFileSync(process.env.WORKER_LOG, `${child.pid ?? 0} ${line}\n`);
+      if (line.includes('Worker ready')) resolve();
+    });
     void exited.then(() => reject(new Error('The worker has stopped')));
   });
-  return { pid: child.pid ?? 0, kill: async () => void (child.kill('SIGKILL'), await exited) };
+  const kill = async () => {
+    child.kill('SIGKILL');
+    await exited;
+  };
+  return { pid: child.pid ?? 0, signal: (signal) => void child.kill(signal), kill };
 }
 
 /** Loads the worker's code paths and starts its watches, as in a worker that has been up for a while. */

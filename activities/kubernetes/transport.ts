@@ -57,13 +57,13 @@ export class Transport {
   }
 
   /** Converts page by page, so that a large cluster is never in memory in full. */
-  async list<Raw, T>(path: string, convert: (raw: Raw) => T, query: Query = {}) {
+  async list<T>(path: string, convert: (raw: never) => T, query: Query = {}) {
     const items: T[] = [];
     let metadata: V1ListMeta & { continue?: string } = {};
     do {
       const search = new URLSearchParams({ ...query, limit: String(PAGE_SIZE) });
       if (metadata.continue) search.set('continue', metadata.continue);
-      const page = await this.send<{ items: Raw[] | null; metadata: typeof metadata }>(
+      const page = await this.send<{ items: never[] | null; metadata: typeof metadata }>(
         'GET',
         `${path}?${search.toString()}`,
       );
@@ -125,7 +125,7 @@ async function* events<T>(response: IncomingMessage): AsyncGenerator<WatchEvent<
 
 function parseStatus(body: string): V1Status {
   try {
-    return { ...(JSON.parse(body) as V1Status) };
+    return (JSON.parse(body) as V1Status | null) ?? {};
   } catch {
     return { message: truncate(body.trim(), 200) };
   }

@@ -88,5 +88,8 @@ export async function tidyUp(cycle: Cycle): Promise<void> {
 }
 
 function orNote<T>(cycle: Cycle, consequence: string, step: Promise<T>): Promise<T | undefined> {
-  return step.catch((error: unknown) => void cycle.note(`${consequence}: ${reasonOf(error)}`));
+  return step.catch((error: unknown) => {
+    cycle.note(`${consequence}: ${reasonOf(error)}`);
+    return undefined;
+  });
 }

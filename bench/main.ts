@@ -2,9 +2,10 @@ import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { drain } from './drain';
 import type { Benchmark, Figure } from './harness';
+import { balancerCalls, hookLatency } from './hooks';
 import { surge } from './surge';
 
-const BENCHMARKS: Record<string, Benchmark> = { drain, surge };
+const BENCHMARKS: Record<string, Benchmark> = { drain, surge, hooks: hookLatency, balancers: balancerCalls };
 
 const isMet = ({ value, target }: Figure) => ('atMost' in target ? value <= target.atMost : value >= target.atLeast);
 

@@ -28,6 +28,23 @@ export function balancerCases(rig) {
     await audit.assert({ desired: { ports: 1 } });
   });
 
+  test.concurrent('a node that cannot be cordoned still leaves its load balancers before its deadline', async () => {
+    const stage = await hookStage(rig, 'stubborn', { hook: null });
+    const [node] = stage.nodes;
+    await rig.sandbox.addTargetGroup({ name: 'stubborn', nodes: [node] });
+    const audit = await stage.audit();
+    const refusals = rig.sandbox.proxy.faults.inject('server-error', stage.nodeCall('PATCH'));
+
+    rig.sandbox.aws.spotInterruption(node.instanceId, { queue: stage.queue });
+
+    await stage.until('it has drained', () => targetsOf(node).length === 0);
+    expect(stage.isCordoned(node)).toBe(false);
+    refusals.remove();
+    await stage.scaleIn(node.instanceId);
+    expect(await stage.retired(node)).toMatchObject({ phase: 'Successful' });
+    await audit.assert({ desired: { stubborn: 1 } });
+  });
+
   test.concurrent("an abort registers the targets again; a group's own are left to its health checks", async () => {
     const stage = await hookStage(rig, 'undo', { nodes: 1, hook: null });
     const [node] = stage.nodes;

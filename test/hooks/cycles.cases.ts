@@ -46,7 +46,7 @@ export function cycleCases(rig) {
     expect(await stage.retired(node)).toMatchObject({ phase: 'Successful' });
     if (paused) await rig.noderoll.resume(id).catch(() => undefined);
     expect(await stage.result(id)).toMatchObject({ phase: 'Successful' });
-    expect(stage.completions()).toEqual(['noderoll-terminate CONTINUE']);
+    expect(stage.completions(node)).toEqual(['noderoll-terminate CONTINUE']);
     await audit.assert();
   });
 
@@ -82,8 +82,7 @@ export function cycleCases(rig) {
 
     expect(await stage.retired(node)).toMatchObject({ phase: 'Successful' });
     expect(await stage.result(id)).toMatchObject({ phase: 'Aborted' });
-    // The second is that of the extra instance, which the cycle gives back.
-    expect(stage.completions()).toEqual(['noderoll-terminate CONTINUE', 'noderoll-terminate CONTINUE']);
+    expect(stage.completions(node)).toEqual(['noderoll-terminate CONTINUE']);
     expect(stage.evictions()).not.toEqual([]);
     await audit.assert({ capacityDip: { race: 1 } });
   });

@@ -10,7 +10,8 @@ function inAccount(name, body) {
   test.concurrent(name, async () => {
     const aws = await startAws({ bootMs: 10, shutdownMs: 10 });
     const env = { ...process.env, AWS_ENDPOINT_URL: aws.endpoint, AWS_REGION: aws.region, NODEROLL_CLUSTER: 'shop' };
-    const scaling = (action, group, params) => aws.call('autoscaling', action, { AutoScalingGroupName: group, ...params });
+    const scaling = (action, group, params) =>
+      aws.call('autoscaling', action, { AutoScalingGroupName: group, ...params });
     const settled = (group, size) =>
       until(`${group} has ${size} in service`, () => {
         const { instances } = aws.group(group);

@@ -16,7 +16,11 @@ const lifecycle = (id = ID, fields = {}) => ({
   EC2InstanceId: id,
   ...fields,
 });
-const direct = (id = ID, fields = {}) => ({ Service: 'AWS Auto Scaling', Time: new Date(AT), ...lifecycle(id, fields) });
+const direct = (id = ID, fields = {}) => ({
+  Service: 'AWS Auto Scaling',
+  Time: new Date(AT),
+  ...lifecycle(id, fields),
+});
 const event = (source, type, detail) => ({ source, 'detail-type': type, time: new Date(AT), detail });
 const bridged = (id = ID) => event('aws.autoscaling', 'EC2 Instance-terminate Lifecycle Action', lifecycle(id));
 const spot = (id = ID) => event('aws.ec2', 'EC2 Spot Instance Interruption Warning', { 'instance-id': id });
@@ -42,7 +46,11 @@ const hook = { kind: 'hook', transition: 'terminate', action, at: AT, toWarmPool
 test.each([
   ['a direct notice', direct(), hook],
   ['a lifecycle event', bridged(), hook],
-  ['a launch', direct(ID, { LifecycleTransition: 'autoscaling:EC2_INSTANCE_LAUNCHING' }), { ...hook, transition: 'launch' }],
+  [
+    'a launch',
+    direct(ID, { LifecycleTransition: 'autoscaling:EC2_INSTANCE_LAUNCHING' }),
+    { ...hook, transition: 'launch' },
+  ],
   ['a return to the warm pool', direct(ID, { Destination: 'WarmPool' }), { ...hook, toWarmPool: true }],
   ['a time ahead of the message', direct(ID, { Time: '2099-01-01T00:00:00Z' }), { ...hook, at: SENT }],
   ['a time that is none', direct(ID, { Time: 'soon' }), { ...hook, at: SENT }],
@@ -58,7 +66,10 @@ test.each([
 test('takes each open instance of a health event once, and nothing else', () => {
   const affectedEntities = [ID, 'vol-0aaa1111', OTHER, ID].map((entityValue) => ({ entityValue }));
   const resolved = { entityValue: 'i-00000000', status: 'RESOLVED' };
-  expect(instancesIn(read(health(ID, { affectedEntities: [...affectedEntities, resolved, null] })))).toEqual([ID, OTHER]);
+  expect(instancesIn(read(health(ID, { affectedEntities: [...affectedEntities, resolved, null] })))).toEqual([
+    ID,
+    OTHER,
+  ]);
 });
 
 test.each([

@@ -103,11 +103,12 @@ export function outageCases(rig) {
       await rig.worker.kill();
       const env = {
         NODEROLL_DELETE_BEFORE_DEADLINE: 'false',
+        NODEROLL_DEREGISTER: 'before',
         NODEROLL_ON_REBALANCE: 'cordon',
         NODEROLL_LAUNCH_TIMEOUT: '5m',
         NODEROLL_ALLOWED_HOSTS: '127.0.0.1',
         NODEROLL_LAUNCH_CHECKS: `http://127.0.0.1:${checks.server.address().port}/{{ .NodeIP }}`,
-        NODEROLL_GROUPS: 'slots,failing,checked',
+        NODEROLL_GROUPS: 'slots,failing,checked,before',
       };
       const flags = ['--max-drain-concurrency', '1', '--drain-retries', '3'];
       await Promise.all([rig.startWorker(env, flags), rig.startWorker(env, flags)]);
@@ -152,6 +153,44 @@ export function outageCases(rig) {
       const quietFor = () => Date.now() - Date.parse(heartbeats().at(-1).time);
       await stage.until('the heartbeats have stopped', () => quietFor() > 2000);
       await audit.assert({ desired: { failing: 1 }, undrained: [node.name], budgetsBroken: ['held'] });
+    });
+
+    test.concurrent('deregistration can come before the drain', async () => {
+      const stage = await hookStage(rig, 'before', { hook: null });
+      const [node] = stage.nodes;
+      await stage.addApp('web', { on: node.name, replicas: 1 });
+      await rig.sandbox.addTargetGroup({ name: 'before', nodes: [node], drainSeconds: 2 });
+      const audit = await stage.audit();
+      const eviction = rig.sandbox.proxy.faults.hold(stage.isEviction, 'before');
+
+      await rig.noderoll.retire(node.name, { shrink: true });
+
+      await eviction.reached;
+      expect(rig.sandbox.aws.targets().filter(({ id }) => id === node.instanceId)).toEqual([]);
+      eviction.release();
+      expect(await stage.retired(node)).toMatchObject({ phase: 'Successful' });
+      await audit.assert({ desired: { before: 1 } });
+    });
+
+    test.concurrent('an observer says what it would do, receives nothing and changes nothing', async () => {
+      const queueUrl = await rig.sandbox.addQueue('watched');
+      const stage = await hookStage(rig, 'watched', { hook: { queueUrl } });
+      const [node] = stage.nodes;
+      await rig.sandbox.addPod({ ...stage.here, name: 'job', on: node.name });
+      const audit = await stage.audit();
+      const { hook } = await stage.fire(node);
+
+      const observer = rig.spawnWorker({ NODEROLL_QUEUE_URL: queueUrl }, ['--observe']);
+      await stage.until('it has seen the hook', () => observer.logged('Would drain 1 pod (watched/job)'));
+
+      expect(await observer.kill('SIGTERM')).toBe(0);
+      const { aws, proxy } = rig.sandbox;
+      const calls = aws.calls.filter(({ accessKeyId }) => accessKeyId === observer.name);
+      expect(calls.filter(({ action }) => !action.startsWith('Describe'))).toEqual([]);
+      expect(proxy.calls.filter(({ client, method }) => client === observer.name && method !== 'GET')).toEqual([]);
+      expect(await stage.describe(stage.idOf(node))).toBeUndefined();
+      await stage.autoscaling('DeleteLifecycleHook', { LifecycleHookName: hook });
+      await audit.assert({ desired: { watched: 1 }, undrained: [node.name], orphaned: [node.name] });
     });
 
     test.concurrent('a launch waits for its checks; a policy cordons; an unlisted group is left alone', async () => {

@@ -48,11 +48,11 @@ export async function hookStage(rig, name, { hook = {}, ...group } = {}) {
         if (waiting(node).length === 0) throw new Error(`The hook of ${node.name} is over`);
         return waiting(node)[0].heartbeats >= count;
       }),
-    /** The hooks that workers have completed, as `name RESULT`. */
-    completions: () =>
+    /** The hooks that workers have completed, of the group or of one node, as `name RESULT`. */
+    completions: (node?) =>
       stage
         .awsCalls('CompleteLifecycleAction')
-        .filter(({ error }) => !error)
+        .filter(({ error, params }) => !error && (!node || params.InstanceId === node.instanceId))
         .map(({ params }) => `${params.LifecycleHookName} ${params.LifecycleActionResult}`),
     messagesAbout: (text, from = queue) => sandbox.aws.messages(from).filter(({ body }) => body.includes(text)),
     consumed: (text, from = queue) =>

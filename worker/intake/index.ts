@@ -1,6 +1,5 @@
 import { setMaxListeners } from 'node:events';
 import { SQS } from '@aws-sdk/client-sqs';
-import { governor } from '../../activities/aws/clients';
 import { SECOND } from '../../model/duration';
 import type { ServiceContext } from '../service';
 import { finishHandovers } from './handover';
@@ -13,9 +12,6 @@ import { Scope } from './scope';
 import { sweep } from './sweep';
 
 export { type IntakeCounts, intakeCounts } from './counts';
-
-/** SQS allows thousands of calls a second, so it is not held to the pace of the other services. */
-const SQS_RATE = 200;
 
 /** Reads the queues, sweeps for hooks that no notice told of, and keeps hooks alive. None of it needs Temporal to be up. */
 export async function runIntake(context: ServiceContext): Promise<void> {
@@ -31,13 +27,12 @@ export async function runIntake(context: ServiceContext): Promise<void> {
     take: (notice) => (notice.kind === 'hook' ? hooks.take(notice) : takeInterruption(context, scope, notice)),
     hooksChanged: (group) => scope.readHooks(group),
   };
+  // SQS needs no pacing, and the SDK's own retries stop at once when a long poll is aborted.
   const sqs = new SQS({
     region: config.region,
-    maxAttempts: 1,
     useQueueUrlAsEndpoint: false,
     requestHandler: { connectionTimeout: 5 * SECOND, requestTimeout: 30 * SECOND, throwOnRequestTimeout: true },
   });
-  sqs.middlewareStack.add(governor('sqs', { rate: SQS_RATE }), { step: 'initialize' });
 
   log.info({ queues: scope.queues, hookNames: config.hookNames }, 'Intake started');
   await Promise.all([

@@ -44,7 +44,7 @@ const interruptSpot: Act = {
   title: 'Lose a spot instance',
   async play(stage) {
     const { sandbox } = stage;
-    const podsOn = ({ name }: { name: string }) => sandbox.podsOf('shop').filter((pod) => pod.spec?.nodeName === name);
+    const podsOn = ({ name }: { name: string }) => sandbox.podsOf('shop').filter((pod) => pod.spec.nodeName === name);
     const { name, instanceId } = sandbox.nodesOf(GROUP).reduce((a, b) => (podsOn(b).length > podsOn(a).length ? b : a));
     stage.say(`AWS warns that it will take ${name}, the busiest node, in two minutes. No hook can hold that back.`);
     stage.allowances.capacityDip = { [GROUP]: 1 };

@@ -81,12 +81,13 @@ function addHook(
     };
     const put = async () =>
       account.autoScaling.putLifecycleHook({ ...hook, RoleARN: (await findRole(account, role))?.Arn });
-    for (const limit = Date.now() + ROLE_PATIENCE_MS; ; await sleep(3 * SECOND)) {
+    for (const limit = Date.now() + ROLE_PATIENCE_MS; ;) {
       try {
         return await put();
       } catch (error) {
         if (!isRejection(error) || !/Unable to publish|RoleARN/.test(error.message) || Date.now() > limit) throw error;
         say(`Waiting until role ${role} can write to queue ${queue}`);
+        await sleep(3 * SECOND);
       }
     }
   };

@@ -55,12 +55,13 @@ export async function planUnenrollment(account: Account, request: Unenrollment):
 function removeHook(account: Account, hook: Hook, limit: number): Change {
   const { group, name } = hook;
   const apply: Change['apply'] = async (say) => {
-    for (let waiting; (waiting = await waitingOn(account, hook)).length > 0; await sleep(2 * SECOND)) {
+    for (let waiting; (waiting = await waitingOn(account, hook)).length > 0;) {
       if (Date.now() >= limit) {
         const mend = `With no worker, a hook ends within ${formatDuration(hook.heartbeatMs)}. Run the command again.`;
         throw new Error(`Hook ${name} of ${group} is kept, for it may still hold ${some(waiting)}. ${mend}`);
       }
       say(`Waiting for ${some(waiting)} to get past the hooks of ${group}`);
+      await sleep(2 * SECOND);
     }
     await account.autoScaling.deleteLifecycleHook({ AutoScalingGroupName: group, LifecycleHookName: name });
   };

@@ -18,7 +18,8 @@ export async function runIntake(context: ServiceContext): Promise<void> {
   const { config, log } = context;
   const scope = new Scope(context);
   if (scope.queues.length + config.hookNames.length === 0) {
-    return log.info('No queue and no hook name is set, so lifecycle hooks and interruptions are not handled');
+    log.info('No queue and no hook name is set, so lifecycle hooks and interruptions are not handled');
+    return;
   }
   // Each hook and each held message sleeps on it.
   setMaxListeners(0, context.stop);

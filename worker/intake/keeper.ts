@@ -60,8 +60,8 @@ export class Keeper {
       next = Date.now() + intervalMs;
       try {
         // A call that hangs must not use up the time in which another could save the hook.
-        if (!(await unlessAborted(this.beat(kept.action), AbortSignal.timeout(Math.ceil(intervalMs / 2)))))
-          return this.forget(kept);
+        const patience = AbortSignal.timeout(Math.ceil(intervalMs / 2));
+        if (!(await unlessAborted(this.beat(kept.action), patience))) break;
         failures = 0;
       } catch (error) {
         const { instanceId: instance, name: hook } = kept.action;
@@ -70,6 +70,7 @@ export class Keeper {
         next = Date.now() + backoff(++failures, 250, intervalMs / 4);
       }
     }
+    this.forget(kept);
   }
 
   private async beat(action: HookAction): Promise<boolean> {

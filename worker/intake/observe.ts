@@ -1,4 +1,5 @@
-import { createWorld } from '../../activities/world';
+import { Runtime } from '@temporalio/worker';
+import { createWorld, type World } from '../../activities/world';
 import { nameOf } from '../../model/cluster';
 import { isMovable } from '../../model/pods';
 import { DEFAULT_DRAIN } from '../../model/request';
@@ -34,20 +35,11 @@ export async function observe(config: Config, log: Logger, stop: AbortSignal): P
       sayOnce(JSON.stringify(hook), { group, hook: name, transition, target }, text);
     }
   };
-  const reportWaiting = async ({ hook, member: { instanceId, group, state } }: Waiting) => {
-    const key = `${instanceId} ${hook.name} ${state}`;
-    if (said.has(key)) return;
-    const about = { instance: instanceId, group, hook: hook.name };
-    const whose = await scope.whose(instanceId, group);
-    if (whose === 'unknown') throw new Error('The cluster cannot be read');
-    if (whose === 'foreign') return sayOnce(key, about, "Would leave this instance alone: it is not the cluster's");
-    if (hook.transition === 'launch') return sayOnce(key, about, 'Would hold the launch until the node is Ready');
-    const node = await scope.nodeOf(instanceId);
-    const pods = node ? await world.cluster.listPodsOn(node.name) : [];
-    const moving = pods.filter((pod) => isMovable(pod, DEFAULT_DRAIN)).map(nameOf);
-    const drain = node && `drain ${count(moving.length, 'pod')}${moving.length > 0 ? ` (${some(moving)})` : ''}, `;
-    const deregister = config.deregister === 'off' ? '' : 'leave the load balancers, ';
-    sayOnce(key, { ...about, node: node?.name }, `Would ${drain ?? ''}${deregister}then complete the hook`);
+  const reportWaiting = async (waiting: Waiting) => {
+    const { hook, member } = waiting;
+    const key = `${member.instanceId} ${hook.name} ${member.state}`;
+    const about = { instance: member.instanceId, group: hook.group, hook: hook.name };
+    if (!said.has(key)) sayOnce(key, about, await foresee(world, scope, waiting));
   };
 
   log.info(
@@ -61,4 +53,23 @@ export async function observe(config: Config, log: Logger, stop: AbortSignal): P
     atLeastEveryMs: 5 * config.pollIntervalMs,
   });
   world.cluster.close();
+  // The logger has started Temporal's runtime, which only a worker's end would otherwise stop.
+  await Runtime.instance().shutdown();
+}
+
+async function foresee({ cluster, settings }: World, scope: Scope, { hook, member }: Waiting): Promise<string> {
+  const whose = await scope.whose(member.instanceId, hook.group);
+  if (whose === 'unknown') throw new Error('The cluster cannot be read');
+  if (whose === 'foreign') return "Would leave this instance alone: it is not the cluster's";
+  if (hook.transition === 'launch') return 'Would hold the launch until the node is Ready';
+  const node = await scope.nodeOf(member.instanceId);
+  const pods = node ? await cluster.listPodsOn(node.name) : [];
+  const moving = pods.filter((pod) => isMovable(pod, DEFAULT_DRAIN)).map(nameOf);
+  const names = moving.length > 0 ? ` (${some(moving)})` : '';
+  const steps = [
+    ...(node ? [`drain ${count(moving.length, 'pod')}${names} from ${node.name}`] : []),
+    ...(settings.deregister === 'off' ? [] : ['leave the load balancers']),
+    'complete the hook',
+  ];
+  return `Would ${steps.join(', ')}`;
 }

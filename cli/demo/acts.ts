@@ -8,6 +8,8 @@ const rollOutImage: Act = {
   title: 'Roll out a new image, and survive a crash',
   async play(stage) {
     const { sandbox, noderoll, talk } = stage;
+    // Later acts take nodes away on purpose. The cycle gets no such allowance.
+    const audit = await sandbox.audit();
     stage.say(`Image ${await sandbox.publishImage(GROUP)} is published, so all ${NODES} nodes are out of date.`);
     stage.showCommand(`noderoll cycle ${GROUP} --concurrency ${CONCURRENCY} --name new-image`);
     const { id, plan } = await noderoll.cycle({ groups: [GROUP], concurrency: CONCURRENCY, name: 'new-image' });
@@ -18,6 +20,9 @@ const rollOutImage: Act = {
       crashed = true;
       await stage.crashWorker();
     });
+    const { capacity, violations } = await audit.finish();
+    stage.violations.push(...violations.filter(({ check }) => check === 'capacity' || check === 'size'));
+    stage.say(`The fewest nodes in service at any moment of the cycle: ${capacity[GROUP]?.lowest ?? 0} of ${NODES}.`);
   },
 };
 

@@ -66,7 +66,9 @@ async function perform(stage: Stage): Promise<Verdict> {
     heading(ACTS.length > 1 ? `${at + 1}. ${act.title}` : act.title);
     await act.play(stage);
   }
-  const verdict = judge(await audit.finish(stage.allowances), stage.outcomes, NODES);
+  const report = await audit.finish(stage.allowances);
+  report.violations.push(...stage.violations);
+  const verdict = judge(report, stage.outcomes, NODES);
   heading(`What an independent watcher of Kubernetes and AWS saw in those ${span(Date.now() - start)}`);
   talk.print(renderVerdict(verdict, NODES, talk.layout));
   return verdict;

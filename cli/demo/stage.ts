@@ -1,5 +1,5 @@
 import type { Noderoll, Observed } from '../../client';
-import type { Allowances, Sandbox } from '../../sandbox';
+import type { Allowances, Sandbox, Violation } from '../../sandbox';
 import { Board } from '../output/board';
 import { speller } from '../output/hints';
 import type { Terminal } from '../output/terminal';
@@ -16,6 +16,8 @@ export interface Act {
 export class Stage {
   /** What the acts have done on purpose that the audit would otherwise hold against noderoll. */
   readonly allowances: Allowances = {};
+  /** What an act's own, stricter audit has found. */
+  readonly violations: Violation[] = [];
   /** How each piece of work that was followed ended. */
   readonly outcomes: Observed[] = [];
   readonly signal: AbortSignal;

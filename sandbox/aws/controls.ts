@@ -3,6 +3,7 @@ import { terminateMachine } from './ec2/machines';
 import { refuse } from './errors';
 import { publish, type EventContent } from './eventbridge/bus';
 import { rebalanceEvent, scheduledChangeEvent, spotWarningEvent, stateChangeEvent } from './eventbridge/events';
+import { toPolicy } from './policies';
 import type { AwsControls, Delivery, Undo } from './types';
 import { groupNamed, machineNamed, queueNamed } from './views';
 import type { World } from './world';
@@ -24,8 +25,8 @@ export function controlsOf(world: World): AwsControls {
     launchIn: (group, zone) => interfere(group, 'zone', zone),
     bootTime: (group, ms) => interfere(group, 'bootMs', ms),
     crash: (id) => void terminateMachine(world, machineNamed(world, id), 'crash'),
-    policy(accessKeyId, allowedActions) {
-      world.policies.set(accessKeyId, [...allowedActions]);
+    policy(accessKeyId, allowed) {
+      world.policies.set(accessKeyId, toPolicy(allowed));
       return () => void world.policies.delete(accessKeyId);
     },
     shortenHook(group, name, seconds) {

@@ -1,8 +1,8 @@
 import { AwsError } from './errors';
-import { callerArn, matchesWildcard } from './names';
+import { callerArn } from './names';
+import { permissionFor } from './policies';
 import type { AwsCall, ServiceName } from './types';
 import { PROTOCOLS } from './wire/protocols';
-import type { World } from './world';
 
 export function throttled(service: ServiceName): AwsError {
   if (service === 'ec2') return new AwsError('RequestLimitExceeded', 'Request limit exceeded.', 503);
@@ -24,16 +24,4 @@ export function denied(call: AwsCall): AwsError {
   }
   if (call.service === 'events' || call.service === 'ssm') return new AwsError('AccessDeniedException', reason);
   return new AwsError('AccessDenied', reason, 403);
-}
-
-/** IAM compares actions without regard to case, and GetCallerIdentity needs no permission. */
-export function isAllowed(world: World, call: AwsCall): boolean {
-  const allowed = world.policies.get(call.accessKeyId);
-  if (!allowed || call.action === 'GetCallerIdentity') return true;
-  return allowed.some((pattern) => matchesWildcard(pattern.toLowerCase(), permissionFor(call).toLowerCase()));
-}
-
-/** SQS's batch actions have no permissions of their own. */
-function permissionFor({ service, action }: AwsCall): string {
-  return `${PROTOCOLS[service].prefix}:${service === 'sqs' ? action.replace(/Batch$/, '') : action}`;
 }

@@ -128,6 +128,18 @@ export interface Delivery {
   queue?: string;
 }
 
+export interface Policy {
+  Statement: Statement[];
+}
+
+export interface Statement {
+  Effect: 'Allow' | 'Deny';
+  Action: string | string[];
+  Resource: string | string[];
+  /** By operator, then by key. */
+  Condition?: Record<string, Record<string, string | string[]>>;
+}
+
 /** What a test can make AWS do. */
 export interface AwsControls {
   /** The group's launches fail for lack of capacity, and are retried. */
@@ -138,8 +150,8 @@ export interface AwsControls {
   bootTime(group: string, ms: number): Undo;
   /** The machine dies without warning. Its group replaces it. */
   crash(instanceId: string): void;
-  /** Denies the key every action but these, written as in IAM: `autoscaling:SetDesiredCapacity`, `ec2:Describe*`. */
-  policy(accessKeyId: string, allowedActions: readonly string[]): Undo;
+  /** Denies the key all but what an IAM policy allows, or all but a list of actions such as `ec2:Describe*`. */
+  policy(accessKeyId: string, allowed: Policy | readonly string[]): Undo;
   /** Sets a heartbeat timeout below AWS's minimum of 30 seconds. The global timeout is a hundred times as long. */
   shortenHook(group: string, hookName: string, seconds: number): void;
   /** Sends the warning, and reclaims the machine after `noticeMs` (default 120,000). */

@@ -7,7 +7,7 @@ import type { Machine, Template, Volume } from './ec2/state';
 import type { Rule } from './eventbridge/rule';
 import type { Queue } from './sqs/queue';
 import type { Tags } from './tags';
-import type { AwsEvents, AwsOptions } from './types';
+import type { AwsEvents, AwsOptions, Policy } from './types';
 
 export interface Role {
   id: string;
@@ -70,7 +70,7 @@ export function createWorld(endpoint: string, { region = 'us-east-1', bootMs = 1
 
     /** By group name, so that a test can set it before the group exists. */
     interference: new Map<string, Interference>(),
-    /** The allowed actions of each restricted access key. */
-    policies: new Map<string, readonly string[]>(),
+    /** The policy of each restricted access key. */
+    policies: new Map<string, Policy>(),
   };
 }

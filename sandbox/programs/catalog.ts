@@ -31,6 +31,7 @@ export interface Program {
 
 const TEMPORAL = '1.7.0';
 const ETCD = '3.4.16';
+const HELM = '4.2.0';
 const KUBERNETES = '1.34.3';
 
 function kubernetesRelease(name: string, { os, arch }: Platform): Release {
@@ -92,9 +93,13 @@ const programs = {
     accepts: /^aws-cli\/2\.(1[3-9]|[2-9]\d)\./m,
   },
   helm: {
-    package: { name: 'kubernetes-helm', version: '4.2.0' },
+    package: { name: 'kubernetes-helm', version: HELM },
     versionArgs: ['version', '--short'],
     accepts: /^v[34]\./m,
+    release: ({ os, arch }) => {
+      const url = `https://get.helm.sh/helm-v${HELM}-${os}-${arch}.tar.gz`;
+      return { url, checksums: `${url}.sha256sum`, member: `${os}-${arch}/helm` };
+    },
   },
   // The package has no promtool. The server itself refuses to start on a bad rule file.
   prometheus: {

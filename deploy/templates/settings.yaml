@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "noderoll.metadata" . | nindent 2 }}
+data:
+  settings.yaml: {{ toYaml .Values.settings | quote }}

@@ -51,7 +51,10 @@ export function controlPlaneCases(rig, etcd) {
     await waitingFor(id, `the control plane: ${sick.name} is not Ready`);
     await rig.noderoll.force(id, next.name, { reason: 'impatient', within: '1ms' });
 
-    expect(await stage.result(id)).toMatchObject({ phase: 'Failed', message: expect.stringContaining('not touched') });
+    expect(await stage.result(id)).toMatchObject({
+      phase: 'Failed',
+      message: expect.stringMatching(/not touched.* is not Ready/),
+    });
     expect(changesSince(from)).toEqual([]);
     await rig.sandbox.kubelets.thaw(sick.name);
     await apiServersAreUp();

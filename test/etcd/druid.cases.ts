@@ -182,4 +182,23 @@ export function druidCases(rig) {
     expect(activities.filter((name) => name.includes('Etcd'))).toEqual(['enterEtcdGate']);
     await audit.assert({ capacityDip: { ordinary: 1 } });
   });
+
+  // It changes the worker, so it has a block of its own, which runs after the tests above.
+  describe('with little patience', () => {
+    test('fails a node whose member does not come back', async () => {
+      await rig.worker.kill();
+      const [{ stage, nodes }] = await Promise.all([
+        addEtcd('lost', 3),
+        rig.startWorker({ NODEROLL_ETCD_REJOIN_TIMEOUT: '3s' }),
+      ]);
+      const isNew = (node) => !nodes.some(({ name }) => name === node.metadata.name);
+      rig.sandbox.kubelets.when((pod, node) => pod.metadata.namespace === 'lost' && isNew(node), { state: 'crashing' });
+      const audit = await stage.audit();
+
+      const result = await stage.result((await rig.noderoll.retire(nodes[1].name)).id);
+
+      expect(result).toMatchObject({ phase: 'Failed', message: expect.stringContaining('is out, but after 3s') });
+      await audit.assert({ capacityDip: { lost: 1 } });
+    });
+  });
 }

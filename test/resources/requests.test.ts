@@ -33,7 +33,7 @@ test('is quiet without the definitions or permission, and picks them up later', 
   });
   const looks = (client, code) =>
     proxy.calls.filter((c) => c.client === client && c.status === code && c.path.endsWith('.dev/v1/cyclenoderequests'));
-  await until('both have looked', () => looks(first.name, 404).length > 1 && looks('powerless', 403).length > 0);
+  await until('both have looked', () => looks(first.name, 404).length > 1 && looks('powerless', 403).length > 1);
   await powerless.kill();
 
   const complaints = (worker) => worker.lines.filter((line) => line.includes('Cannot serve'));

@@ -130,7 +130,7 @@ describe('with two workers', () => {
     await audit.assert();
   });
 
-  test.concurrent('leaves a pause from the command line alone, and starts nothing while annotated', async () => {
+  test.concurrent("leaves a person's pause alone, and starts nothing while annotated", async () => {
     const stage = await rig.stage('held', { nodes: 1 });
     await stage.block(stage.nodes[0]);
     const [request, audit] = [requestOn(rig, stage), await stage.audit()];
@@ -144,7 +144,7 @@ describe('with two workers', () => {
     await request.create();
     const { status } = await request.blocked();
     expect(status.cycle).toMatch(/^cycle\/sandbox\/held-[0-9a-f]{8}$/);
-    await rig.noderoll.pause(status.cycle);
+    await rig.temporal.workflow.getHandle(status.cycle).signal('pause', { by: 'ana' });
     await kubectl('wait --for=condition=Paused nrr/held -n held --timeout=100s');
     await passes(stage);
     expect((await rig.noderoll.status(status.cycle)).paused).toBe(true);

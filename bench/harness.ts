@@ -21,6 +21,7 @@ export type Benchmark = () => Promise<Figure[]>;
 
 export interface BenchWorker {
   pid: number;
+  isAlive(): boolean;
   signal(signal: NodeJS.Signals): void;
   kill(): Promise<void>;
 }
@@ -86,7 +87,8 @@ async function spawnWorker({ env, proxy }: Sandbox, settings: Record<string, str
     child.kill('SIGKILL');
     await exited;
   };
-  return { pid: child.pid ?? 0, signal: (signal) => void child.kill(signal), kill };
+  const isAlive = () => child.exitCode === null && child.signalCode === null;
+  return { pid: child.pid ?? 0, isAlive, signal: (signal) => void child.kill(signal), kill };
 }
 
 /** Loads the worker's code paths and starts its watches, as in a worker that has been up for a while. */

@@ -1,11 +1,17 @@
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
+import { cycle, recovery } from './cycle';
 import { drain } from './drain';
+import { emptyHook, flood } from './flood';
 import type { Benchmark, Figure } from './harness';
 import { balancerCalls, hookLatency } from './hooks';
+import { scale } from './scale';
 import { surge } from './surge';
 
-const BENCHMARKS: Record<string, Benchmark> = { drain, surge, hooks: hookLatency, balancers: balancerCalls };
+const BENCHMARKS: Record<string, Benchmark> = {
+  ...{ drain, cycle, recovery, surge },
+  ...{ 'empty-hook': emptyHook, 'hook-latency': hookLatency, balancers: balancerCalls, flood, scale },
+};
 
 const isMet = ({ value, target }: Figure) => ('atMost' in target ? value <= target.atMost : value >= target.atLeast);
 

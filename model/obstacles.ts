@@ -40,6 +40,11 @@ export function describeBudget(budget: Budget): string {
   return `budget ${nameOf(budget)} needs ${count(budget.needed, 'healthy pod')} and has ${budget.healthy}`;
 }
 
+/** The budget that a line of `describeObstacles` blames, as `namespace/name`. */
+export function budgetNamedIn(line: string): string | undefined {
+  return /^\S+( and \d+ more)?: budget (\S+) needs /.exec(line)?.[2];
+}
+
 function explain(obstacle: Obstacle): string {
   switch (obstacle.kind) {
     case 'stopping':

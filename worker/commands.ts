@@ -42,11 +42,10 @@ function workerCommand(): Command {
     const { flags, unused } = translate(given);
     const config = readConfig(flags, process.env);
     const temporal = temporalSettings();
-    const log = (await import('./log.js')).createLogger(config.logLevel);
+    const log = (await import('./log.js')).createLogger(config);
     for (const { name, why } of unused) log.warn(`${spellingsOf(name).flag} has no effect: ${why}`);
     const stop = new AbortController();
     for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stop.abort());
-    if (config.observe) await (await import('./intake/observe.js')).observe(config, log, stop.signal);
-    else await (await import('./run.js')).runWorker(config, temporal, log, stop.signal);
+    await (await import('./run.js')).runWorker(config, temporal, log, stop.signal);
   });
 }

@@ -4,10 +4,12 @@ import type { Cluster } from '../activities/kubernetes/cluster';
 import { failedWith } from '../activities/kubernetes/transport';
 import type { EventSinks, NodeEvent } from '../model/events';
 import { reasonOf, truncate } from '../model/text';
-import type { Logger } from './log';
+import { countEvent, countPhase } from './metrics/counters';
+import type { ServiceContext } from './service';
 
-/** Logs what workflows announce, and puts it on the Node. Sinks are not called on replay, and nothing waits for them. */
-export function createSinks(cluster: Cluster, log: Logger): InjectedSinks<EventSinks> {
+/** Logs, counts and passes on what workflows announce. Sinks are not called on replay, and nothing waits for them. */
+export function createSinks(context: ServiceContext): InjectedSinks<EventSinks> {
+  const { world, log } = context;
   return {
     events: {
       record: {
@@ -19,9 +21,18 @@ export function createSinks(cluster: Cluster, log: Logger): InjectedSinks<EventS
             reason: event.reason,
           };
           log[event.reason.endsWith('Failed') ? 'warn' : 'info'](fields, event.message);
-          publish(cluster, runId, event).catch((error: unknown) => {
+          countEvent(event);
+          publish(world.cluster, runId, event).catch((error: unknown) => {
             log.warn({ ...fields, error: reasonOf(error) }, 'A Kubernetes event could not be recorded');
           });
+        },
+      },
+      phase: {
+        fn: ({ workflowId }, change) => {
+          const { phase, message, node } = change;
+          const fields = { workflow: workflowId, node: node?.name, instance: node?.instanceId, phase };
+          log[phase === 'Failed' ? 'warn' : 'info'](fields, message);
+          countPhase(change);
         },
       },
     },

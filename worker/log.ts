@@ -1,10 +1,12 @@
 import { type LogLevel, Runtime } from '@temporalio/worker';
 import { type Logger, pino } from 'pino';
+import type { Config } from './config';
+import { sdkMetrics } from './metrics/sdk';
 
 export type { Logger };
 
 /** JSON lines on standard output. Temporal's own messages go the same way, its routine ones at debug level. */
-export function createLogger(level: string): Logger {
+export function createLogger({ logLevel: level, metricsPort }: Config): Logger {
   const log = pino({
     level,
     base: undefined,
@@ -15,6 +17,7 @@ export function createLogger(level: string): Logger {
     const { error, workflowId, activityType, attempt } = meta;
     const fields = {
       workflow: workflowId,
+      instance: /\/(i-[0-9a-f]+)(\/|$)/.exec(String(workflowId))?.[1],
       activity: activityType,
       attempt,
       error: error instanceof Error ? error.message : error,
@@ -31,7 +34,10 @@ export function createLogger(level: string): Logger {
       error: (message, meta) => forward('ERROR', message, meta),
     },
     shutdownSignals: [],
-    telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
+    telemetryOptions: {
+      logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} },
+      ...(metricsPort === undefined ? {} : { metrics: { buffer: sdkMetrics.buffer } }),
+    },
   });
   return log;
 }

@@ -1,5 +1,6 @@
 import { DEFAULT_SETTINGS as DEFAULTS } from '../model/settings';
 import { INTAKE_OPTIONS } from './intake/options';
+import { METRICS_OPTIONS } from './metrics/options';
 import { choice, choices, duration, list, number, text, toggle } from './option-kinds';
 import { RESOURCE_OPTIONS } from './resources/options';
 import { ETCD_OPTIONS } from './etcd-options';
@@ -54,6 +55,7 @@ export const OPTIONS = {
     'When, relative to the drain, a node leaves its load balancers',
   ),
   deregisterTargetTypes: choices(['target-group', 'classic-elb'], 'The kinds of load balancer that are searched'),
+  ...METRICS_OPTIONS,
   ...INTAKE_OPTIONS,
   ...RESOURCE_OPTIONS,
   ...ETCD_OPTIONS,

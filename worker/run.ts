@@ -3,7 +3,7 @@ import { Client, Connection } from '@temporalio/client';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities';
 import { backoff, sleep } from '../activities/time';
-import { createWorld, type World } from '../activities/world';
+import { createWorld } from '../activities/world';
 import type { TemporalSettings } from '../client/temporal';
 import { taskQueueOf } from '../model/ids';
 import { DEFAULT_SETTINGS, type Settings } from '../model/settings';
@@ -12,8 +12,13 @@ import { ensureAttributes } from './attributes';
 import type { Config } from './config';
 import { createSinks } from './events';
 import { runIntake } from './intake';
+import { observe } from './intake/observe';
 import type { Logger } from './log';
+import { withMetrics } from './metrics';
+import type { Health } from './metrics/server';
+import { awaitPairing, guardPairing } from './pairing';
 import { serveResources } from './resources';
+import type { ServiceContext } from './service';
 
 /** Runs a worker until `stop` fires. It starts, and stays up, whether or not Temporal can be reached. */
 export async function runWorker(
@@ -29,13 +34,33 @@ export async function runWorker(
     aws: { region: config.region, rate: config.awsRate, onRetry: (retry) => log.warn(retry, 'Retrying an AWS call') },
   });
   const connection = Connection.lazy(temporal);
+  const context = { config, world, log, stop, temporal: new Client({ connection, namespace: temporal.namespace }) };
+  const health: Health = { unready: config.observe ? undefined : 'Starting' };
   try {
-    const context = { config, world, log, stop, temporal: new Client({ connection, namespace: temporal.namespace }) };
-    await Promise.all([serve(world, connection, temporal, log, stop), runIntake(context), serveResources(context)]);
+    await withMetrics(context, health, () =>
+      config.observe ? observe(config, log, stop) : act(context, { connection, temporal, health }),
+    );
   } finally {
     world.cluster.close();
     await connection.close();
   }
+}
+
+interface Serving {
+  connection: Connection;
+  temporal: TemporalSettings;
+  health: Health;
+}
+
+/** Runs all that changes anything. If the kubeconfig turns out to be wrong, it winds that down and throws. */
+async function act(outer: ServiceContext, serving: Serving): Promise<void> {
+  const pairing = await awaitPairing(outer, serving.health);
+  if (outer.stop.aborted) return;
+  const refusal = new AbortController();
+  const context = { ...outer, stop: AbortSignal.any([outer.stop, refusal.signal]) };
+  const guard = guardPairing(context, pairing).catch((error: unknown) => refusal.abort(error));
+  await Promise.all([guard, serve(context, serving), runIntake(context), serveResources(context)]);
+  refusal.signal.throwIfAborted();
 }
 
 /** Only what workflows need: the settings are recorded in every history. */
@@ -44,7 +69,9 @@ function settingsOf(config: Config): Settings {
   return { ...DEFAULT_SETTINGS, ...Object.fromEntries(chosen), cluster: config.cluster };
 }
 
-async function serve(world: World, client: Connection, temporal: TemporalSettings, log: Logger, stop: AbortSignal) {
+async function serve(context: ServiceContext, { connection: client, temporal, health }: Serving) {
+  const { world, log, stop } = context;
+  health.unready = 'Temporal has not been reached yet';
   const connection = await untilConnected(log, stop, async () => {
     const native = await NativeConnection.connect(temporal);
     world.settings.searchAttributes = await ensureAttributes(client, temporal.namespace, log).catch(
@@ -64,7 +91,7 @@ async function serve(world: World, client: Connection, temporal: TemporalSetting
     taskQueue,
     workflowBundle: { codePath: join(__dirname, '..', 'workflow-bundle.js') },
     activities: createActivities(world),
-    sinks: createSinks(world.cluster, log),
+    sinks: createSinks(context),
     // Activities mostly wait, so they are cheap. With a slot for each, no kind of work can starve another.
     maxConcurrentActivityTaskExecutions: 10_000,
     maxCachedWorkflows: 600,
@@ -73,6 +100,7 @@ async function serve(world: World, client: Connection, temporal: TemporalSetting
     stickyQueueScheduleToStartTimeout: '3s',
     shutdownForceTime: '15s',
   });
+  health.unready = undefined;
   log.info({ cluster: world.settings.cluster, taskQueue, temporal: temporal.address }, 'Worker ready');
   await worker.runUntil(
     new Promise((resolve) => (stop.aborted ? resolve(undefined) : stop.addEventListener('abort', resolve))),

@@ -1,7 +1,8 @@
 import { defineSearchAttributeKey, type SearchAttributeUpdatePair } from '@temporalio/common';
-import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
+import { proxySinks, setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import { ATTRIBUTES } from '../model/attributes';
 import { renderDetails } from '../model/details';
+import type { EventSinks } from '../model/events';
 import type { Settings } from '../model/settings';
 import type { Status } from '../model/status';
 
@@ -27,14 +28,24 @@ export function setFacets(settings: Settings, { phase, groups, node, instance }:
       ? [{ key: defineSearchAttributeKey(ATTRIBUTES.group.name, 'KEYWORD_LIST'), value: fitting(groups) }]
       : []),
   ];
-  const current = workflowInfo().typedSearchAttributes;
-  const changed = wanted.filter(({ key, value }) => JSON.stringify(current.get(key)) !== JSON.stringify(value));
+  const set = workflowInfo().typedSearchAttributes;
+  const changed = wanted.filter(({ key, value }) => JSON.stringify(set.get(key)) !== JSON.stringify(value));
   if (changed.length > 0) upsertSearchAttributes(changed);
 }
 
 const fitting = (names: string[]) => names.filter((_, at) => JSON.stringify(names.slice(0, at + 1)).length < 1500);
 
-/** Shows the status in the Temporal UI. It adds nothing to the history. */
+const { events } = proxySinks<EventSinks>();
+
+/** Each run has its own. A replay rebuilds it without calling the sink, so no change is counted twice. */
+let current: { phase: Status['phase']; since: number } | undefined;
+
+/** Shows the status in the Temporal UI, and tells the worker of a new phase. It adds nothing to the history. */
 export function showDetails(status: Status): void {
   setCurrentDetails(renderDetails(status));
+  const { kind, phase, message, startedAt } = status;
+  if (phase === current?.phase) return;
+  const left = current && { phase: current.phase, afterMs: Date.now() - current.since };
+  current = { phase, since: Date.now() };
+  events.phase({ kind, phase, message, startedAt, left, node: kind === 'node' ? status.nodes[0] : undefined });
 }

@@ -17,7 +17,7 @@ export interface NodeGroupResources {
 }
 
 /** The cluster's NodeGroups. Ours wins over one of Cyclops' that has the same name. */
-export async function readNodeGroups(task: Task): Promise<NodeGroupResources> {
+export async function readNodeGroups(task: Pick<Task, 'cluster' | 'settings'>): Promise<NodeGroupResources> {
   const byName = new Map<string, NodeGroupResource>();
   const unreadable: string[] = [];
   const { serveCyclops }: { cluster: string; serveCyclops?: boolean } = task.settings;

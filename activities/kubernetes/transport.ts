@@ -33,6 +33,8 @@ export interface WatchEvent<T> {
 
 /** The API server as plain JSON. Unlike the generated client it keeps unknown fields, and parses a list in one go. */
 export class Transport {
+  /** Hears of every call. `code` is 0 when there was no answer. */
+  onCall?: (method: Method, path: string, code: number) => void;
   private readonly credentials: Credentials;
 
   constructor(kubeconfig?: string) {
@@ -99,8 +101,12 @@ export class Transport {
       request.on('error', (cause) => reject(new Error(`Kubernetes cannot be reached: ${cause.message}`, { cause })));
       if (idleMs) request.setTimeout(idleMs, () => request.destroy(new Error('the watch fell silent')));
       request.end(payload);
+    }).catch((error: unknown) => {
+      this.onCall?.(method, path, 0);
+      throw error;
     });
     const code = response.statusCode ?? 0;
+    this.onCall?.(method, path, code);
     if (code < 300) return response;
     const status = parseStatus(await text(response));
     if (code === 401) await this.credentials.reject(access);

@@ -5,6 +5,8 @@ import { sdkMetrics } from './metrics/sdk';
 
 export type { Logger };
 
+export const logRetry = (log: Logger) => (retry: object) => log.warn(retry, 'Retrying an AWS call');
+
 /** JSON lines on standard output. Temporal's own messages go the same way, its routine ones at debug level. */
 export function createLogger({ logLevel: level, metricsPort }: Config): Logger {
   const log = pino({

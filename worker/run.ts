@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
-import { NativeConnection, Worker } from '@temporalio/worker';
+import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities';
 import { backoff, sleep } from '../activities/time';
 import { createWorld } from '../activities/world';
@@ -13,7 +13,7 @@ import type { Config } from './config';
 import { createSinks } from './events';
 import { runIntake } from './intake';
 import { observe } from './intake/observe';
-import type { Logger } from './log';
+import { type Logger, logRetry } from './log';
 import { withMetrics } from './metrics';
 import type { Health } from './metrics/server';
 import { awaitPairing, guardPairing } from './pairing';
@@ -31,18 +31,20 @@ export async function runWorker(
     settings: settingsOf(config),
     kubeconfig: config.kubeconfig,
     allowedHosts: config.allowedHosts,
-    aws: { region: config.region, rate: config.awsRate, onRetry: (retry) => log.warn(retry, 'Retrying an AWS call') },
+    aws: { region: config.region, rate: config.awsRate, onRetry: logRetry(log) },
   });
   const connection = Connection.lazy(temporal);
   const context = { config, world, log, stop, temporal: new Client({ connection, namespace: temporal.namespace }) };
   const health: Health = { unready: config.observe ? undefined : 'Starting' };
   try {
     await withMetrics(context, health, () =>
-      config.observe ? observe(config, log, stop) : act(context, { connection, temporal, health }),
+      config.observe ? observe(context) : act(context, { connection, temporal, health }),
     );
   } finally {
     world.cluster.close();
     await connection.close();
+    // The logger has started it. If no Temporal worker has run, nothing else stops it, and the process would stay.
+    await Runtime.instance().shutdown();
   }
 }
 

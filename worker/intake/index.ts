@@ -1,6 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { SQS } from '@aws-sdk/client-sqs';
 import { SECOND } from '../../model/duration';
+import { logRetry } from '../log';
+import { counting } from '../metrics/calls';
 import type { ServiceContext } from '../service';
 import { finishHandovers } from './handover';
 import { HookIntake } from './hooks';
@@ -34,6 +36,8 @@ export async function runIntake(context: ServiceContext): Promise<void> {
     useQueueUrlAsEndpoint: false,
     requestHandler: { connectionTimeout: 5 * SECOND, requestTimeout: 30 * SECOND, throwOnRequestTimeout: true },
   });
+  const onFault = (action: string, error: string) => context.stop.aborted || logRetry(log)({ action, error });
+  sqs.middlewareStack.add(counting('sqs', onFault), { step: 'finalizeRequest' });
 
   log.info({ queues: scope.queues, hookNames: config.hookNames }, 'Intake started');
   await Promise.all([

@@ -1,24 +1,15 @@
-import { Runtime } from '@temporalio/worker';
-import { createWorld, type World } from '../../activities/world';
+import type { World } from '../../activities/world';
 import { nameOf } from '../../model/cluster';
 import { isMovable } from '../../model/pods';
 import { DEFAULT_DRAIN } from '../../model/request';
-import { DEFAULT_SETTINGS } from '../../model/settings';
 import { count, some } from '../../model/text';
-import type { Config } from '../config';
-import type { Logger } from '../log';
+import type { ServiceContext } from '../service';
 import { policiesOf } from './interruptions';
 import { Scope, type Waiting } from './scope';
 import { sweep } from './sweep';
 
 /** Logs what a worker would do about hooks. It only reads, and never from a queue, so another tool can own them. */
-export async function observe(config: Config, log: Logger, stop: AbortSignal): Promise<void> {
-  const world = createWorld({
-    settings: { ...DEFAULT_SETTINGS, ...config },
-    kubeconfig: config.kubeconfig,
-    allowedHosts: config.allowedHosts,
-    aws: { region: config.region, rate: config.awsRate },
-  });
+export async function observe({ config, world, log, stop }: ServiceContext): Promise<void> {
   const scope = new Scope({ config, world, log });
   const said = new Set<string>();
   const sayOnce = (key: string, fields: object, text: string) => {
@@ -52,9 +43,6 @@ export async function observe(config: Config, log: Logger, stop: AbortSignal): P
     // With no notices to go by, it would otherwise miss an instance that the other tool lets go quickly.
     atLeastEveryMs: 5 * config.pollIntervalMs,
   });
-  world.cluster.close();
-  // The logger has started Temporal's runtime, which only a worker's end would otherwise stop.
-  await Runtime.instance().shutdown();
 }
 
 async function foresee({ cluster, settings }: World, scope: Scope, { hook, member }: Waiting): Promise<string> {

@@ -1,4 +1,6 @@
+import { isRejection } from '../../activities/aws/clients';
 import type { World } from '../../activities/world';
+import { reasonOf } from '../../model/text';
 import { awsCalls, evictions, kubernetesCalls } from './counters';
 
 const EVICTION_RESULTS: Record<number, string> = { 200: 'evicted', 201: 'evicted', 404: 'gone', 429: 'blocked' };
@@ -15,8 +17,8 @@ export function countCalls({ aws, cluster }: World): void {
   };
 }
 
-/** SDK middleware. It sits inside the one that retries, so each attempt counts. */
-export function counting(service: string) {
+/** SDK middleware. It sits inside the one that retries, so each attempt counts. `onFault`: one worth a retry. */
+export function counting(service: string, onFault?: (action: string, error: string) => unknown) {
   return <Args, Output>(next: (args: Args) => Promise<Output>, { commandName = '' }: { commandName?: string }) =>
     async (args: Args): Promise<Output> => {
       const action = `${service}:${commandName.replace(/Command$/, '')}`;
@@ -26,6 +28,7 @@ export function counting(service: string) {
         return output;
       } catch (error) {
         awsCalls.inc({ action, result: error instanceof Error ? error.name : 'Error' });
+        if (!isRejection(error)) onFault?.(action, reasonOf(error));
         throw error;
       }
     };

@@ -5,6 +5,7 @@ import type { Finding, Plan } from '../model/plan';
 import { isMovable } from '../model/pods';
 import { some } from '../model/text';
 import { findClosed } from './coordination';
+import { foreseeDelays } from './fleet/delays';
 import { readRequest, select } from './survey';
 import type { Task } from './task';
 
@@ -45,6 +46,7 @@ export async function makePlan(task: Task, manifest: unknown): Promise<Plan> {
       );
   }
   findings.push(
+    ...(await foreseeDelays(task, request, groups)),
     ...foresee(request, {
       now: Date.now(),
       nodes: nodes.filter(({ name }) => chosen.has(name)),

@@ -1,13 +1,16 @@
 import { type Group, isLive } from '../model/aws';
+import { describeLaunches } from '../model/drift';
 import { formatDuration } from '../model/duration';
 import { InputError, parkedReason, parseManifest, toCycleRequest } from '../model/input';
 import { type Ledger, openLedger } from '../model/ledger';
-import { unique } from '../model/lists';
 import { lastingTaints } from '../model/readiness';
 import type { CycleRequest } from '../model/request';
-import { nodesAskedFor, type Selected, selectTargets } from '../model/selection';
+import { type Selected, selectTargets } from '../model/selection';
 import { count, some } from '../model/text';
 import { adaptToControlPlane, reviewForEtcd } from './etcd/review';
+import { Examiner } from './fleet/drift';
+import { launchesOf } from './fleet/launches';
+import { groupsFor } from './fleet/lineup';
 import { addressed } from './node-checks';
 import { Refusal } from './refusal';
 import type { Task } from './task';
@@ -24,21 +27,21 @@ export async function readRequest(task: Task, manifest: unknown): Promise<{ requ
       `The request is for cluster ${request.clusterName}, and this is ${cluster}. Use --cluster, or correct clusterName.`,
     );
   }
-  const groups = request.groups.length > 0 ? request.groups : await groupsOfNodes(task, request);
+  const groups =
+    request.groups.length > 0 ? request.groups : await groupsFor(task, request, await task.cluster.listNodes());
   return { request: await adaptToControlPlane(task, request, groups), groups };
-}
-
-async function groupsOfNodes({ cluster, fleet }: Task, request: CycleRequest): Promise<string[]> {
-  const ids = nodesAskedFor(request, await cluster.listNodes()).flatMap(({ instanceId }) => instanceId ?? []);
-  const members = await Promise.all(ids.map((id) => fleet.member(id)));
-  return unique(members.flatMap((member) => member?.group ?? [])).sort();
 }
 
 /** One look at the groups and the cluster. */
 export async function select(task: Task, request: CycleRequest, names: string[]) {
   const groups = await Promise.all(names.map((name) => task.fleet.group(name)));
   const nodes = await task.cluster.listNodes();
-  const selection = selectTargets(request, groups, nodes, task.settings);
+  const drift = request.onlyStale
+    ? await (await Examiner.of(task, nodes)).findStale(groups, request.maxNodeAgeMs)
+    : undefined;
+  if (drift?.problem) throw new Refusal(`${drift.problem}. Without it, stale nodes cannot be told from current ones.`);
+  const selection = selectTargets(request, groups, nodes, task.settings, drift?.stale);
+  for (const message of drift?.warnings ?? []) selection.findings.push({ severity: 'warning', kind: 'drift', message });
   if (selection.refusals.length > 0) throw new Refusal(selection.refusals.join(' '));
   const checks = [...request.healthChecks, ...request.preTerminationChecks];
   const sample = nodes.find(({ name }) => name === selection.targets[0]?.name);
@@ -58,12 +61,16 @@ export interface SurveyedGroup {
   lastingTaints: string[];
   rebalances: boolean;
   imbalance: number;
+  launches?: string;
+  hasWarmPool: boolean;
 }
 
 /** Waits until the groups and the cluster agree, and fixes the targets. It changes nothing. */
 export async function survey(task: Task, request: CycleRequest, names: string[]): Promise<Survey> {
   const { equilibriumMs } = request.timeouts;
   let seen = await select(task, request, names);
+  if (request.onlyStale && seen.targets.length === 0)
+    return { targets: [], groups: [], warnings: seen.findings.map(({ message }) => message) };
   const blocker = seen.findings.find(({ severity }) => severity === 'blocker');
   if (blocker) throw new Refusal(blocker.message);
 
@@ -100,7 +107,8 @@ export async function survey(task: Task, request: CycleRequest, names: string[])
     }
   });
 
-  const surveyed = (group: Group): SurveyedGroup => {
+  const launching = await Promise.all(seen.groups.map((group) => launchesOf(task, group)));
+  const surveyed = (group: Group, at: number): SurveyedGroup => {
     const ids = new Set(group.members.map(({ instanceId }) => instanceId));
     const own = targets.filter((target) => target.group === group.name).map(({ instanceId }) => instanceId);
     return {
@@ -111,9 +119,18 @@ export async function survey(task: Task, request: CycleRequest, names: string[])
       ],
       rebalances: !group.suspended.includes('AZRebalance'),
       imbalance: imbalanceOf(group),
+      launches: describeLaunches(launching[at]?.launches ?? []),
+      hasWarmPool: group.hasWarmPool,
     };
   };
-  return { targets, groups: seen.groups.map(surveyed), warnings: seen.findings.map(({ message }) => message) };
+  const unwatched = launching.flatMap(({ problem }) =>
+    problem ? `A change of template will not be noticed. ${problem}` : [],
+  );
+  return {
+    targets,
+    groups: seen.groups.map(surveyed),
+    warnings: [...seen.findings.map(({ message }) => message), ...unwatched],
+  };
 }
 
 /** How many more instances the fullest zone has than the emptiest. */

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Group, Member } from '../model/aws';
+import { describeLaunches, type Launch, STALE_SPARE } from '../model/drift';
 import { awaitedWorkloads, type Slot } from '../model/gate';
 import { retirementId } from '../model/ids';
 import { compare, type GroupView, type Ledger, owed, reconcile, type Spare } from '../model/ledger';
@@ -7,6 +8,7 @@ import { whyNotReady } from '../model/readiness';
 import type { HealthCheck } from '../model/request';
 import { truncate } from '../model/text';
 import { findClosed } from './coordination';
+import { launchesOf, staleAmong } from './fleet/launches';
 import { Again } from './kubernetes/cluster';
 import { addressed } from './node-checks';
 import type { Task } from './task';
@@ -18,7 +20,8 @@ const WORDING_DELAY_MS = 1500;
 const IDLE_POLLS = 5;
 
 export interface Watchlist {
-  groups: { ledger: Ledger; lastingTaints: string[] }[];
+  /** A group's template is read only if `launches` says what it was. */
+  groups: { ledger: Ledger; lastingTaints: string[]; launches?: string }[];
   healthChecks: HealthCheck[];
   slots: Slot[];
   /** Instances whose retirement should be running. */
@@ -28,6 +31,8 @@ export interface Watchlist {
 export interface Sighting {
   /** In the order of the watchlist's groups. */
   groups: GroupView[];
+  /** In the same order: what the group launches, where that has changed. */
+  launches: (string | null)[];
   /** For each settling slot, by instance: what it still waits for. */
   slots: Record<string, string[]>;
   /** Instances whose retirement has closed. */
@@ -85,7 +90,7 @@ function newsIn(sighting: Sighting, watchlist: Watchlist): 'facts' | 'wording' |
   ];
   const settling = watchlist.slots.filter((slot) => slot.settling);
   const passed = settling.some(({ instanceId }) => sighting.slots[instanceId]?.length === 0);
-  if (passed || sighting.silent.length > 0 || differ(facts)) return 'facts';
+  if (passed || sighting.launches.some(Boolean) || sighting.silent.length > 0 || differ(facts)) return 'facts';
   const reworded = settling.some(
     ({ instanceId, waitingFor }) => !isDeepStrictEqual(waitingFor, sighting.slots[instanceId]),
   );
@@ -95,6 +100,9 @@ function newsIn(sighting: Sighting, watchlist: Watchlist): 'facts' | 'wording' |
 interface Reading {
   group: Group;
   launchProblem?: string;
+  launches: Launch[];
+  /** Fresh instances that came stale from the warm pool. */
+  stale: string[];
 }
 
 /** Reads AWS and the health checks once a poll, and the cluster's mirrors whenever asked. */
@@ -102,6 +110,7 @@ class Watcher {
   readAgainAt = 0;
   private readings: Reading[] = [];
   private readonly probes = new Map<string, Pick<Spare, 'checksPassed' | 'failingCheck' | 'waitingFor'>>();
+  private readonly templates = new Map<string, { key: string; until: number; launches: Launch[] }>();
   private readonly checksPassed = new Map<string, number>();
 
   constructor(
@@ -116,13 +125,33 @@ class Watcher {
   async see(): Promise<Sighting> {
     if (Date.now() >= this.readAgainAt) await this.readGroups();
     let groups = await this.views();
-    // Writing surplus off is for good, and one stale read would be enough to suggest it.
-    if (groups.some((view, at) => this.suggestsLoss(view, at))) {
+    // Writing surplus off is for good, a pause needs a person, and one stale read would be enough to suggest either.
+    if (groups.some((view, at) => this.suggestsLoss(view, at)) || this.changedLaunches().some(Boolean)) {
+      this.templates.clear();
       await sleep(this.task.settings.settleMs, this.task.signal);
       await this.readGroups();
       groups = await this.views();
     }
-    return { groups, slots: await this.slots(), silent: [] };
+    return { groups, launches: this.changedLaunches(), slots: await this.slots(), silent: [] };
+  }
+
+  private changedLaunches(): Sighting['launches'] {
+    const now = this.readings.map(({ launches }) => describeLaunches(launches) ?? null);
+    return now.map((launches, at) => (launches === this.watchlist.groups[at]?.launches ? null : launches));
+  }
+
+  /** Read again with each new member, so that no replacement is seen before the change that it was launched with. */
+  private async launchesOf(group: Group): Promise<Launch[]> {
+    const key = JSON.stringify([group.sources, group.members.map(({ instanceId }) => instanceId)]);
+    const known = this.templates.get(group.name);
+    if (known?.key === key && Date.now() < known.until) return known.launches;
+    const { launches } = await launchesOf(this.task, group);
+    this.templates.set(group.name, {
+      key,
+      launches,
+      until: Date.now() + IDLE_POLLS * this.task.settings.pollIntervalMs,
+    });
+    return launches;
   }
 
   private suggestsLoss(view: GroupView, at: number): boolean {
@@ -135,13 +164,19 @@ class Watcher {
 
   private async readGroups(): Promise<void> {
     const { fleet, settings } = this.task;
-    const read = async ({ ledger }: Watchlist['groups'][number]): Promise<Reading> => {
+    const read = async ({ ledger, launches: known }: Watchlist['groups'][number]): Promise<Reading> => {
       const group = await fleet.group(ledger.group);
-      const { size } = compare(ledger, group);
-      if (size.live >= size.desired || owed(ledger) === 0) return { group };
-      if (group.suspended.includes('Launch')) return { group, launchProblem: 'its Launch process is suspended' };
+      const { size, fresh } = compare(ledger, group);
+      const launches = known === undefined ? [] : await this.launchesOf(group);
+      const stale = group.hasWarmPool ? await staleAmong(this.task, fresh, launches) : [];
+      const reading = { group, launches, stale: stale.map(({ instanceId }) => instanceId) };
+      if (size.live >= size.desired || owed(ledger) === 0) return reading;
+      if (group.suspended.includes('Launch')) return { ...reading, launchProblem: 'its Launch process is suspended' };
       const launch = (await fleet.activities(ledger.group)).find(({ description }) => /^Launching/.test(description));
-      return { group, launchProblem: launch?.failed ? truncate(launch.message ?? launch.description, 400) : undefined };
+      return {
+        ...reading,
+        launchProblem: launch?.failed ? truncate(launch.message ?? launch.description, 400) : undefined,
+      };
     };
     this.readings = await Promise.all(this.watchlist.groups.map(read));
     this.probes.clear();
@@ -152,16 +187,19 @@ class Watcher {
   }
 
   private views(): Promise<GroupView[]> {
-    const view = async ({ group, launchProblem }: Reading, { ledger, lastingTaints }: Watchlist['groups'][number]) => {
+    const view = async (
+      { group, launchProblem, stale }: Reading,
+      { ledger, lastingTaints }: Watchlist['groups'][number],
+    ) => {
       const { fresh, ...rest } = compare(ledger, group);
-      const assessed = await Promise.all(fresh.map((member) => this.assess(member, lastingTaints)));
+      const assessed = await Promise.all(fresh.map((member) => this.assess(member, lastingTaints, stale)));
       return { ...rest, fresh: assessed, launchProblem };
     };
     const { groups } = this.watchlist;
     return Promise.all(this.readings.flatMap((reading, at) => (groups[at] ? [view(reading, groups[at])] : [])));
   }
 
-  private async assess({ instanceId, zone, state }: Member, lastingTaints: string[]): Promise<Spare> {
+  private async assess({ instanceId, zone, state }: Member, lastingTaints: string[], stale: string[]): Promise<Spare> {
     const { cluster } = this.task;
     const [nodes, pods, daemonSets] = await Promise.all([
       cluster.nodes.view(),
@@ -170,6 +208,7 @@ class Watcher {
     ]);
     const [node] = nodes.at(instanceId);
     const spare = { instanceId, zone, nodeName: node?.name, checksPassed: this.checksPassed.get(instanceId) ?? 0 };
+    if (stale.includes(instanceId)) return { ...spare, waitingFor: STALE_SPARE };
     if (!node) return { ...spare, waitingFor: 'it has not joined the cluster' };
     const waitingFor =
       whyNotReady(node, pods.at(node.name), daemonSets.all(), lastingTaints) ??

@@ -26,6 +26,7 @@ export function renderDetails(status: Status): string {
     const { done, total } = status.progress;
     const filled = total > 0 ? Math.round((BAR_WIDTH * done) / total) : 0;
     lines.push('', `${'█'.repeat(filled)}${'░'.repeat(BAR_WIDTH - filled)} ${done} of ${total} nodes replaced`);
+    if (status.hold && status.hold !== status.message) lines.push('', cell(status.hold));
     const coming = status.replacements.slice(0, MOST_ROWS / 3);
     rows.unshift(
       ...coming.map(({ name, group, since, timesOutAt, waitingFor }) => [

@@ -1,5 +1,6 @@
 import { type Group, isLive } from './aws';
 import type { Node } from './cluster';
+import { eksWarning, isKarpenters } from './inventory';
 import { groupBy } from './lists';
 import { isAllowed, isOurs } from './ownership';
 import type { Finding } from './plan';
@@ -34,7 +35,14 @@ export function nodesAskedFor({ selector, nodeNames }: CycleRequest, nodes: Node
   return nodes.filter((node) => (!selector || selects(selector, node.labels)) && (!names || names.has(node.name)));
 }
 
-export function selectTargets(request: CycleRequest, groups: Group[], nodes: Node[], settings: Settings): Selection {
+/** With `stale`, only those instances are targets, and it is no fault if that leaves none. */
+export function selectTargets(
+  request: CycleRequest,
+  groups: Group[],
+  nodes: Node[],
+  settings: Settings,
+  stale?: ReadonlySet<string>,
+): Selection {
   const members = new Map(
     groups.flatMap((group) => group.members.map((member) => [member.instanceId, member] as const)),
   );
@@ -44,8 +52,9 @@ export function selectTargets(request: CycleRequest, groups: Group[], nodes: Nod
     const member = members.get(node.instanceId ?? '');
     return member && isLive(member) ? [{ node, member }] : [];
   });
+  const due = candidates.filter(({ member }) => stale?.has(member.instanceId) ?? true);
   const selection: Selection = {
-    targets: inOrder(candidates, request).map(({ node, member: { instanceId, group, zone } }) => ({
+    targets: inOrder(due, request).map(({ node, member: { instanceId, group, zone } }) => ({
       ...{ instanceId, name: node.name, group, zone },
       unhealthy: node.ready ? undefined : true,
     })),
@@ -55,7 +64,19 @@ export function selectTargets(request: CycleRequest, groups: Group[], nodes: Nod
   };
   const warn = (kind: string, message: string) => selection.findings.push({ severity: 'warning', kind, message });
 
-  const chosen = new Set(selection.targets.map(({ name }) => name));
+  const isMeant = (node: Node) =>
+    request.groups.length === 0 || request.nodeNames !== undefined || members.has(node.instanceId ?? '');
+  const karpenters = asked.filter((node) => isKarpenters(node) && isMeant(node)).map(({ name }) => name);
+  if (karpenters.length > 0) {
+    const mend = 'Change the NodePool, or delete the NodeClaim.';
+    return {
+      ...selection,
+      refusals: [`${some(karpenters)}: Karpenter replaces its own nodes, and would undo a cycle's work. ${mend}`],
+    };
+  }
+  for (const message of groups.flatMap((group) => eksWarning(group) ?? [])) warn('eks-managed', message);
+
+  const chosen = new Set(candidates.map(({ node }) => node.name));
   const missing = request.nodeNames?.filter((name) => !chosen.has(name)) ?? [];
   const where = groups.length > 0 ? some(groups.map(({ name }) => name)) : 'any Auto Scaling group';
   if (missing.length > 0) {
@@ -69,9 +90,9 @@ export function selectTargets(request: CycleRequest, groups: Group[], nodes: Nod
   if (request.groups.length === 0 && !request.nodeNames && outside.length > 0) {
     warn('outside-groups', `${some(outside)}: selected, but not in service in any Auto Scaling group; left alone`);
   }
-  if (chosen.size > MAX_TARGETS) {
+  if (due.length > MAX_TARGETS) {
     selection.refusals.push(
-      `${count(chosen.size, 'node')} are selected, and a cycle takes ${MAX_TARGETS}. Split the request.`,
+      `${count(due.length, 'node')} are selected, and a cycle takes ${MAX_TARGETS}. Split the request.`,
     );
   }
   for (const { name } of groups.filter(({ suspended }) => suspended.includes('Launch'))) {

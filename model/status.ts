@@ -70,6 +70,8 @@ interface CommonStatus {
 export interface CycleStatus extends CommonStatus {
   kind: 'cycle';
   phase: CyclePhase;
+  /** Why no further node is started, when that is a freeze, a window, the cluster's budget or an earlier cycle. */
+  hold?: string;
   groups: string[];
   strategy?: Strategy;
   concurrency?: number;

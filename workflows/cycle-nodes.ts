@@ -6,6 +6,7 @@ import { reasonOf } from '../model/text';
 import { readSettings } from './activities';
 import { keepMarks, provideReplacements, reattachSpared } from './cycle/capacity';
 import { Cycle } from './cycle/cycle';
+import { discardStale } from './cycle/freshness';
 import { giveBackSurplus, healingWakesAt, tidyUp, unmarkTargets } from './cycle/healing';
 import { Lookout } from './cycle/lookout';
 import { prepare } from './cycle/prepare';
@@ -14,6 +15,7 @@ import { bookReports } from './cycle/reports';
 import { abortCycle, listen } from './cycle/signals';
 import type { CycleState } from './cycle/state';
 import { show, Steering } from './cycle/steering';
+import { consultWindows, giveBackRoom, termsChangeAt } from './cycle/terms';
 import { restartStopwatches } from './cycle/timeouts';
 import { judge, nextJudgement } from './cycle/verdict';
 import { fillWindow, startRetirements } from './cycle/window';
@@ -53,8 +55,13 @@ export async function cycleNodes(manifest: unknown, carried?: CycleState): Promi
 /** One turn of the window. Each step does what is due now, for all nodes at once, and none waits for a node. */
 async function replaceNodes(cycle: Cycle, lookout: Lookout): Promise<void> {
   await letDrainedNodesGo(cycle, lookout);
-  if (!isReleasing(cycle)) await fillWindow(cycle);
+  await consultWindows(cycle);
+  if (!isReleasing(cycle)) {
+    if (await discardStale(cycle)) await lookout.look();
+    await fillWindow(cycle);
+  }
   await startRetirements(cycle);
+  await giveBackRoom(cycle);
   if (!isReleasing(cycle)) {
     await reattachSpared(cycle, lookout);
     await provideReplacements(cycle, lookout);
@@ -89,7 +96,7 @@ async function awaitNews(cycle: Cycle, lookout: Lookout, reading: number | undef
   cycle.waitingFor = [];
   cycle.revision += 1;
   const timeout = reading === undefined ? undefined : whenClockShows(cycle.state.clock, reading);
-  await lookout.nextChange(earliest([timeout, nextReleaseAt(cycle)]));
+  await lookout.nextChange(earliest([timeout, nextReleaseAt(cycle), termsChangeAt(cycle)]));
 }
 
 function needsHealing({ state, inFlight }: Cycle): boolean {

@@ -115,7 +115,7 @@ async function lastCycleOf({ temporal }: Task, id: string): Promise<Standing['la
   try {
     const { status, memo, runId } = await temporal.workflow.getHandle(id).describe();
     if (status.name === 'RUNNING' || status.name === 'CONTINUED_AS_NEW') return { outcome: 'running' };
-    const result = status.name === 'COMPLETED' ? await temporal.workflow.result(id, runId) : undefined;
+    const result: unknown = status.name === 'COMPLETED' ? await temporal.workflow.result(id, runId) : undefined;
     const outcome = (result as CycleStatus | undefined)?.phase === 'Successful' ? 'successful' : 'failed';
     return { outcome, attempt: memo?.attempt as Attempt | undefined };
   } catch (error) {

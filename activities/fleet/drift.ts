@@ -3,6 +3,7 @@ import type { Group, Machine, Member } from '../../model/aws';
 import type { Node } from '../../model/cluster';
 import { describeLaunches, driftOf, REVISION_LABEL, type Rollout } from '../../model/drift';
 import { unique } from '../../model/lists';
+import { toDaemonSet } from '../kubernetes/convert';
 import { Refusal } from '../refusal';
 import type { Task } from '../task';
 import { launchesOf } from './launches';
@@ -72,9 +73,9 @@ export class Examiner {
 
 /** The newest revision of each `OnDelete` DaemonSet. A rollback renumbers the old revision, so it counts as newest. */
 async function readRollouts({ cluster: { api } }: Task): Promise<Rollout[]> {
-  const { items } = await api.list('/apis/apps/v1/daemonsets', ({ metadata = {}, spec }: V1DaemonSet) => {
-    const { namespace = '', name = '', uid = '' } = metadata;
-    return spec?.updateStrategy?.type === 'OnDelete' ? [{ namespace, name, uid }] : [];
+  const { items } = await api.list('/apis/apps/v1/daemonsets', (raw: V1DaemonSet) => {
+    const { namespace, name, uid } = toDaemonSet(raw);
+    return raw.spec?.updateStrategy?.type === 'OnDelete' ? [{ namespace, name, uid }] : [];
   });
   const daemonSets = items.flat();
   const lists = unique(daemonSets.map(({ namespace }) => namespace)).map((namespace) =>
@@ -89,7 +90,7 @@ async function readRollouts({ cluster: { api } }: Task): Promise<Rollout[]> {
   });
 }
 
-function toRevision({ metadata = {}, revision }: V1ControllerRevision) {
-  const owner = metadata.ownerReferences?.find(({ controller }) => controller)?.uid;
-  return { owner, number: revision, hash: metadata.labels?.[REVISION_LABEL] };
+function toRevision({ metadata, revision }: V1ControllerRevision) {
+  const owner = metadata?.ownerReferences?.find(({ controller }) => controller)?.uid;
+  return { owner, number: revision, hash: metadata?.labels?.[REVISION_LABEL] };
 }

@@ -20,7 +20,7 @@ export interface NodeGroupResources {
 export async function readNodeGroups(task: Pick<Task, 'cluster' | 'settings'>): Promise<NodeGroupResources> {
   const byName = new Map<string, NodeGroupResource>();
   const unreadable: string[] = [];
-  const { serveCyclops }: { cluster: string; serveCyclops?: boolean } = task.settings;
+  const serveCyclops = 'serveCyclops' in task.settings && task.settings.serveCyclops === true;
   for (const apiVersion of serveCyclops ? [CYCLOPS_API, NODEROLL_API] : [NODEROLL_API]) {
     try {
       const convert = (raw: KubernetesObject) => toResource({ ...raw, apiVersion, kind: 'NodeGroup' });
@@ -36,7 +36,8 @@ export async function readNodeGroups(task: Pick<Task, 'cluster' | 'settings'>): 
 }
 
 function toResource(raw: KubernetesObject): NodeGroupResource {
-  const { name = '', labels = {} } = raw.metadata ?? {};
+  const name = raw.metadata?.name ?? '';
+  const labels = raw.metadata?.labels ?? {};
   try {
     return { name, labels, manifest: parseManifest(raw) as NodeGroupManifest };
   } catch (error) {

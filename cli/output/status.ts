@@ -47,6 +47,7 @@ function renderHead(status: Status, { layout, now }: View): Page {
     const figures = `  ${progressOf(status)} · ${timingOf(status, now)}`;
     page.add([['green', '█'.repeat(filled)], ['dim', '░'.repeat(cells - filled)], figures]);
     page.add([['dim', settingsOf(status)]]);
+    if (status.hold && status.hold !== status.message) page.add([['yellow', status.hold]], { hang: 0 });
   }
   return status.message === '' || repeatsALine(status) ? page : page.add(status.message, { hang: 0 });
 }

@@ -1,4 +1,5 @@
 import { BAD_IMAGE } from '../../sandbox';
+import { hookStage } from '../hooks/stage';
 import { addStrayNode, cli, installNodeGroups, nodeGroup, spanOf } from './support';
 
 export function clusterCases(rig) {
@@ -43,8 +44,8 @@ export function clusterCases(rig) {
     await audit.assert();
   });
 
-  test('a freeze holds cycles and drains but not an interruption, and its end leaves a pause in place', async () => {
-    const stages = await Promise.all([single('iced'), rig.stage('chilled'), single('queued')]);
+  test('a freeze holds cycles and drains but not a hook, and its end leaves a pause in place', async () => {
+    const stages = await Promise.all([single('iced'), hookStage(rig, 'chilled'), single('queued')]);
     const [iced, chilled, queued] = stages;
     const lifts = await Promise.all([iced.block(iced.nodes[0]), chilled.block(chilled.nodes[0])]);
     const audit = await auditOf(...stages);
@@ -60,13 +61,8 @@ export function clusterCases(rig) {
     await expect(rig.noderoll.retire(queued.nodes[0].name)).rejects.toThrow(/frozen.*unfreeze/);
     const waiting = await queued.start();
     await queued.statusWhen(waiting, ({ paused }) => paused);
-    const { instanceId, name } = chilled.nodes[1];
-    const interrupted = await rig.temporal.workflow.signalWithStart('retireNode', {
-      ...{ workflowId: `node/sandbox/${instanceId}`, taskQueue: 'noderoll/sandbox', args: [{ instanceId }] },
-      ...{ signal: 'join', signalArgs: [{ kind: 'interruption', id: 'maintenance', goal: 'drain' }] },
-    });
-    expect(await interrupted.result()).toMatchObject({ phase: 'Successful' });
-    await chilled.patchNode({ name }, { spec: { unschedulable: false } });
+    await chilled.fire(chilled.nodes[1]);
+    expect(await chilled.retired(chilled.nodes[1])).toMatchObject({ phase: 'Successful' });
     const evicted = (stage) => stage.evictions().filter(({ status }) => status < 300);
     expect([evicted(iced), evicted(chilled), spanOf(queued).from]).toEqual([[], [], undefined]);
 
@@ -77,7 +73,7 @@ export function clusterCases(rig) {
     expect([(await rig.noderoll.status(drain)).paused, evicted(chilled)]).toEqual([true, []]);
     await rig.noderoll.abort(drain);
     await chilled.result(drain);
-    await audit.assert({ capacityDip: { chilled: 2 } });
+    await audit.assert({ desired: { chilled: 1 }, capacityDip: { chilled: 1 } });
   });
 
   test('cycles share the cluster budget, of which a NotReady node takes its part', async () => {

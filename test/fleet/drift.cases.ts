@@ -7,15 +7,12 @@ export function driftCases(rig) {
     (await rig.noderoll.groups({ groups: [name], ...options })).groups[0].instances;
   const reasonsIn = async (stage, options?) => (await instancesOf(stage, options)).flatMap(({ reasons }) => reasons);
   const images = ({ name }) => rig.sandbox.aws.group(name).instances.map(({ image }) => image);
-  const pool = ({ name }) => rig.sandbox.aws.group(name).warmPool;
 
-  async function withWarmPool(name, PoolState) {
-    const stage = await rig.stage(name, { nodes: 1, max: 2 });
-    await stage.autoscaling('PutWarmPool', { PoolState });
-    const warm = await stage.until('the pool is full', () =>
-      pool(stage).find(({ lifecycleState }) => lifecycleState === `Warmed:${PoolState}`),
-    );
-    return { stage, warm };
+  /** Gives a group of one a warm pool of one, and returns that instance. */
+  async function fillPool(stage) {
+    await stage.autoscaling('PutWarmPool', { MaxGroupPreparedCapacity: 2 });
+    const isWarm = ({ lifecycleState }) => lifecycleState === 'Warmed:Stopped';
+    return stage.until('the pool is full', () => rig.sandbox.aws.group(stage.name).warmPool.find(isWarm));
   }
 
   test.concurrent('with a template alias, fresh instances are not stale, and cycling comes to an end', async () => {
@@ -37,11 +34,8 @@ export function driftCases(rig) {
   });
 
   test.concurrent('stale instances of the warm pool are terminated before the surge', async () => {
-    const { stage, warm } = await withWarmPool('warm', 'Stopped');
-    await stage.until('it is not a Ready node', () => {
-      const node = stage.node({ name: warm.privateDnsName });
-      return !node?.status.conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
-    });
+    const stage = await rig.stage('warm', { nodes: 1, max: 2 });
+    const warm = await fillPool(stage);
     const image = await rig.sandbox.publishImage('warm');
     const audit = await stage.audit();
     expect(await instancesOf(stage)).toMatchObject([{ needsUpdate: true }, { id: warm.id, needsUpdate: true }]);
@@ -56,12 +50,22 @@ export function driftCases(rig) {
   });
 
   test.concurrent('a stale instance that comes out of the warm pool is never counted as a replacement', async () => {
-    const { stage, warm } = await withWarmPool('tepid', 'Running');
-    await stage.until('it is a Node', () => stage.node({ name: warm.privateDnsName }));
+    const stage = await rig.stage('tepid', { nodes: 1, max: 2 });
+    const launchFrom = (Version) =>
+      stage.autoscaling('UpdateAutoScalingGroup', { LaunchTemplate: { LaunchTemplateName: 'tepid', Version } });
+    await stage.autoscaling('PutWarmPool', { MaxGroupPreparedCapacity: 1 });
     const image = await rig.sandbox.publishImage('tepid');
     const audit = await stage.audit();
 
-    const result = await stage.cycle();
+    // It gets into the pool between the purge and the surge, as one that is reused on scale-in might.
+    const surge = rig.sandbox.aws.faults.hold(stage.awsCall('SetDesiredCapacity'), 'before');
+    const id = await stage.start();
+    await surge.reached;
+    await launchFrom('1');
+    const warm = await fillPool(stage);
+    await launchFrom('$Latest');
+    surge.release();
+    const result = await stage.result(id);
 
     expect(result).toMatchObject({ phase: 'Successful', notes: [expect.stringContaining(warm.id)] });
     const terminated = stage.awsCalls('TerminateInstanceInAutoScalingGroup').map(({ params }) => params.InstanceId);

@@ -1,6 +1,7 @@
 import { workflowInfo } from '@temporalio/workflow';
 import { readClock, setPaused } from '../../model/clock';
 import { windowOf } from '../../model/estimate';
+import type { Freeze } from '../../model/freeze';
 import type { CycleRequest } from '../../model/request';
 import type { Settings } from '../../model/settings';
 import type { CycleState, Ending, GroupState, Retiring, Target } from './state';
@@ -71,8 +72,20 @@ export class Cycle {
     return windowOf(this.request, this.selected.length);
   }
 
-  /** How many more nodes may be begun before the canary has to prove itself. */
+  /** Its maintenance window is open, if it has one. */
+  get isOpen(): boolean {
+    const { opening } = this.state;
+    return !opening || (opening.open && Date.now() < opening.until);
+  }
+
+  /** How many more nodes may be begun. One that is detached has begun already, as far as a window goes. */
   get allowance(): number {
+    const byWindow = this.isOpen ? Infinity : this.waiting.filter(({ detached }) => detached).length;
+    return Math.min(byWindow, this.canaryAllowance);
+  }
+
+  /** How many more nodes may be begun before the canary has to prove itself. */
+  get canaryAllowance(): number {
     const { canary } = this.state;
     if (!canary) return Infinity;
     const begun = this.selected.filter(({ state }) => state.is === 'retiring' || state.is === 'done').length;
@@ -90,9 +103,17 @@ export class Cycle {
   }
 
   setPaused(paused: boolean): void {
+    const { state } = this;
+    state.pauseWanted = paused;
     // Healing cannot be paused.
-    this.state.clock = setPaused(this.state.clock, paused && !this.state.ending, Date.now());
+    state.clock = setPaused(state.clock, (paused || Boolean(state.freeze)) && !state.ending, Date.now());
     this.stir();
+  }
+
+  /** A freeze and a pause hold the cycle alike, and neither ends the other. */
+  setFreeze(freeze: Freeze | null): void {
+    this.state.freeze = freeze;
+    this.setPaused(this.state.pauseWanted ?? false);
   }
 
   /** The first reason to end stands. */

@@ -6,6 +6,7 @@ import { observe } from '../activities';
 import { conditionBy } from '../flow';
 import type { Cycle } from './cycle';
 import { isReleasing } from './releases';
+import { pauseIfRelaunched } from './freshness';
 import { restartStopwatches } from './timeouts';
 
 interface Watch {
@@ -67,17 +68,22 @@ export class Lookout {
       // A read cannot tell our own decrement from somebody else's, so the groups wait until it has been reported.
       groups: isReleasing(this.cycle)
         ? []
-        : state.groups.map(({ ledger, lastingTaints }) => ({ ledger, lastingTaints })),
+        : state.groups.map(({ ledger, lastingTaints, launches }) => ({
+            ledger,
+            lastingTaints,
+            launches: state.ending ? undefined : launches,
+          })),
       healthChecks: state.ending ? [] : request.healthChecks,
       slots: gated ? state.slots.map(({ since, ...slot }) => ({ ...slot, settling: since !== undefined })) : [],
       retiring: inFlight.map(({ instanceId }) => instanceId),
     };
   }
 
-  private apply({ groups, slots, silent }: Sighting): void {
+  private apply({ groups, launches, slots, silent }: Sighting): void {
     const { cycle } = this;
     const { state } = cycle;
     for (const [at, group] of state.groups.entries()) {
+      pauseIfRelaunched(cycle, group, launches[at] ?? undefined);
       const before = group.ledger;
       if (groups[at]) group.ledger = reconcile(before, groups[at]);
       const lost = before.surplus - group.ledger.surplus;

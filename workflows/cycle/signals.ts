@@ -2,7 +2,7 @@ import { setHandler } from '@temporalio/workflow';
 import { formatDuration } from '../../model/duration';
 import { attributed, durationOf, fieldOf, logIntervention, textOf } from '../../model/interventions';
 import { earliest } from '../../model/lists';
-import { progress, report } from '../../model/messages';
+import { freezeChanged, progress, report } from '../../model/messages';
 import type { NodeReport, Workload } from '../../model/reports';
 import { DEFAULT_FORCE_MS, isAmount } from '../../model/request';
 import { abort, force, pause, resume, set, skip, status } from '../messages';
@@ -29,6 +29,7 @@ export function listen(cycle: Cycle): void {
     if (state.canary?.is === 'awaiting-approval') state.canary = undefined;
     cycle.setPaused(false);
   });
+  setHandler(freezeChanged, (freeze) => cycle.setFreeze(freeze ?? null));
   setHandler(abort, (argument) => abortCycle(cycle, argument));
   setHandler(set, (argument) => {
     const asked = fieldOf(argument, 'concurrency');

@@ -1,11 +1,13 @@
 import type { GroupChanges } from '../../activities/resize';
 import type { Clock } from '../../model/clock';
+import type { Freeze } from '../../model/freeze';
 import type { Ledger } from '../../model/ledger';
 import type { Amendment } from '../../model/messages';
 import type { NodeReport, Workload } from '../../model/reports';
 import type { CycleRequest } from '../../model/request';
 import type { Selected } from '../../model/selection';
 import type { Intervention } from '../../model/status';
+import type { Opening } from '../../model/windows';
 import type { Zoned } from '../../model/zones';
 
 // All of this is carried across continue-as-new, so it is plain JSON. Unless it says otherwise, a `since` is a reading
@@ -13,7 +15,19 @@ import type { Zoned } from '../../model/zones';
 
 export interface CycleState {
   startedAt: number;
+  /** It stands still while `pauseWanted` or `freeze` is set. */
   clock: Clock;
+  pauseWanted?: boolean;
+  /** `null` once the coordinator has said that there is none. */
+  freeze?: Freeze | null;
+  /** The id of the cycle that it is still waiting for. */
+  after?: string;
+  /** How its maintenance windows stood when last consulted. */
+  opening?: Opening;
+  /** The instances that it has of the cluster's budget. */
+  claimed?: string[];
+  /** Set while that budget keeps a node from starting. These times are by the wall clock. */
+  shortage?: { why: string; since: number; askAgainAt: number };
   /** Unset until the manifest has been read. `set` changes its concurrency and its node timeout. */
   request?: CycleRequest;
   groupNames: string[];
@@ -41,6 +55,12 @@ export interface GroupState {
   ledger: Ledger;
   lastingTaints: string[];
   imbalance: number;
+  /** What the group launches. Unset if that could not be read. */
+  launches?: string;
+  hasWarmPool?: boolean;
+  poolIsClean?: boolean;
+  /** Stale spares whose retirement has been started. */
+  discarded?: string[];
   changes: Omit<GroupChanges, 'surplus'>;
   /** The surplus that the group's tag shows. */
   recorded: number;

@@ -5,6 +5,7 @@ import { type CyclePhase, type CycleStatus, isoTime, type NodeStatus, optionalTi
 import { count, some } from '../../model/text';
 import type { Cycle } from './cycle';
 import type { Target } from './state';
+import { holdOf } from './terms';
 import { gateWait, replacementWaits, type Wait } from './timeouts';
 
 export function statusOf(cycle: Cycle, ended = false): CycleStatus {
@@ -16,7 +17,8 @@ export function statusOf(cycle: Cycle, ended = false): CycleStatus {
   const paused =
     cycle.paused &&
     cycle.inFlight.every(({ state: { report } }) => report?.paused || report?.sizeEffect || report?.end);
-  const pace = done > 0 && cycle.advancing ? (cycle.now - (state.openedAt ?? cycle.now)) / done : undefined;
+  const pace =
+    done > 0 && cycle.advancing && cycle.isOpen ? (cycle.now - (state.openedAt ?? cycle.now)) / done : undefined;
   return {
     kind: 'cycle',
     id: cycle.id,
@@ -24,6 +26,7 @@ export function statusOf(cycle: Cycle, ended = false): CycleStatus {
     phase: ended && state.ending ? state.ending.phase : phaseOf(cycle),
     paused,
     message: ended && state.ending ? state.ending.message : messageOf(cycle, nodes, paused),
+    hold: holdOf(cycle),
     groups: state.groupNames,
     strategy: state.request?.strategy,
     concurrency: selected.length > 0 ? cycle.window.width : undefined,
@@ -69,6 +72,8 @@ function messageOf(cycle: Cycle, nodes: NodeStatus[], paused: boolean): string {
   const aside = cycle.waitingFor.length > 0 ? ` (${cycle.waitingFor.join('; ')})` : '';
   if (state.ending)
     return `${state.ending.phase === 'Successful' ? 'Tidying up' : `Healing. ${state.ending.message}`}${aside}`;
+  const hold = holdOf(cycle);
+  if (hold && state.freeze && paused) return hold;
   if (state.canary?.is === 'awaiting-approval') return 'The canary is done. Resume to go on, or abort';
   if (paused)
     return attributed(
@@ -76,6 +81,7 @@ function messageOf(cycle: Cycle, nodes: NodeStatus[], paused: boolean): string {
       state.interventions.findLast(({ action }) => action === 'pause'),
     );
   if (cycle.paused) return 'Pausing: waiting for the evictions under way';
+  if (hold && cycle.inFlight.length + state.slots.length === 0) return hold;
   if (state.openedAt === undefined)
     return `${state.groups.length === 0 ? 'Checking the groups' : 'Marking the nodes'}${aside}`;
   if (state.canary?.is === 'soaking') {

@@ -22,7 +22,7 @@ export function judge(cycle: Cycle): void {
 
 function judgeCanary(cycle: Cycle): void {
   const { state } = cycle;
-  if (state.canary?.is === 'flying' && cycle.allowance === 0) {
+  if (state.canary?.is === 'flying' && cycle.canaryAllowance === 0) {
     const soaks = cycle.request.canary?.soakMs !== undefined;
     state.canary = soaks ? { is: 'soaking', since: cycle.now } : { is: 'awaiting-approval' };
     cycle.setPaused(!soaks);

@@ -6,6 +6,7 @@ import { targetFor } from '../../model/zones';
 import { act, observe } from '../activities';
 import type { Cycle } from './cycle';
 import type { GroupState, Target } from './state';
+import { claimRoom } from './terms';
 
 interface Pair {
   target: Target;
@@ -17,8 +18,13 @@ interface Pair {
 export async function fillWindow(cycle: Cycle): Promise<void> {
   let pairs = choosePairs(cycle);
   while (await pinStranded(cycle, pairs)) pairs = choosePairs(cycle);
+  const admitted = await claimRoom(
+    cycle,
+    pairs.map(({ target }) => target.instanceId),
+  );
+  pairs = pairs.filter(({ target }) => admitted.includes(target.instanceId) && (cycle.isOpen || target.detached));
 
-  // A signal may have come during that check.
+  // A signal may have come during those checks.
   for (const { target, spare, closing } of pairs.filter(
     (pair) => cycle.advancing && pair.target.state.is === 'waiting',
   )) {
@@ -33,7 +39,7 @@ export async function fillWindow(cycle: Cycle): Promise<void> {
   for (const target of cycle.advancing ? cycle.waiting : []) {
     if (!target.detached && !present.has(target.instanceId)) target.state = { is: 'retiring' };
   }
-  if (cycle.advancing) failIfStranded(cycle);
+  if (cycle.advancing && !cycle.state.shortage) failIfStranded(cycle);
 }
 
 const isReady = ({ waitingFor }: Spare) => waitingFor === undefined;

@@ -36,6 +36,9 @@ export function scheduleCases(rig) {
       const terminations = (stage) => stage.awsCalls('TerminateInstanceInAutoScalingGroup');
       expect(stages.map((stage) => terminations(stage).length)).toEqual([1, 2, 1]);
       expect([spanOf(urgent).to < spanOf(second).from, spanOf(second).to < spanOf(settled).from]).toEqual([true, true]);
+      // Failures are counted in the memo, which has to outlast continue-as-new.
+      const { memo, runId, raw } = await rig.temporal.workflow.getHandle('cycle/sandbox/scheduled-urgent').describe();
+      expect([memo.attempt.failures, raw.workflowExecutionInfo.firstRunId === runId]).toEqual([0, false]);
       // The canary went alone, although two may go at once.
       expect(urgent.awsCalls('SetDesiredCapacity').map(({ params }) => params.DesiredCapacity)).toEqual([3, 3]);
       await audit.assert();

@@ -21,10 +21,8 @@ export async function prepare(cycle: Cycle, manifest: unknown): Promise<void> {
   const { conflict, freeze } = await act(`Lock ${some(groups)}`).takeLocks(groups.map(groupKey));
   if (conflict) {
     const group = groups.find((name) => groupKey(name) === conflict.key) ?? '';
-    return cycle.end(
-      'Failed',
-      `${group} is already being cycled by ${conflict.holder}. Wait for it to end, or abort it`,
-    );
+    cycle.end('Failed', `${group} is already being cycled by ${conflict.holder}. Wait for it to end, or abort it`);
+    return;
   }
   // A signal that has overtaken this answer is the newer of the two.
   if (state.freeze === undefined) cycle.setFreeze(freeze ?? null);
@@ -34,7 +32,10 @@ export async function prepare(cycle: Cycle, manifest: unknown): Promise<void> {
   );
   if (!survey) return;
   cycle.note(...survey.warnings);
-  if (survey.targets.length === 0) return cycle.end('Successful', 'No node needs an update');
+  if (survey.targets.length === 0) {
+    cycle.end('Successful', 'No node needs an update');
+    return;
+  }
   state.targets = survey.targets.map((target) => ({ ...target, state: { is: 'waiting' } }));
   state.groups = survey.groups.map(({ rebalances, ...group }) => ({
     ...group,

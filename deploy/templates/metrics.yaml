@@ -20,7 +20,7 @@ spec:
   selector:
     matchLabels: {{- include "noderoll.selector" . | nindent 6 }}
   endpoints:
-    # Some metrics have a `namespace` of their own: that of a blocked pod.
+    # Temporal's metrics have a `namespace` label of their own.
     - { port: metrics, honorLabels: true }
 {{- end }}
 {{- if .Values.metrics.prometheusRule.enabled }}

@@ -5,7 +5,7 @@ import { drainNode, waitForVolumes } from './drain';
 import { etcdWork } from './etcd';
 import { fleetWork } from './fleet';
 import { hookWork } from './hooks';
-import { waitUntilGone } from './instance';
+import { findSetAside, waitUntilGone } from './instance';
 import { deleteNode, fenceNode, isolateNode, restoreNode } from './isolate';
 import { awaitHealthCheck, sendTrigger } from './node-checks';
 import { requestRetirement } from './node-request';
@@ -26,7 +26,7 @@ const work = {
   ...{ drainNode, waitForVolumes, findTargets, deregisterTargets, registerTargets },
   ...{ terminateInstance, completeHooks, waitUntilGone },
   // Cycling groups
-  ...{ readRequest, makePlan, survey, look, watch, findStrandedPods, joinRetirements },
+  ...{ readRequest, makePlan, survey, look, watch, findStrandedPods, findSetAside, joinRetirements },
   ...{ claimGroup, recordChanges, setDesired, releaseGroup, detachInstances, reattachInstance },
   ...{ markTargets, unmarkTargets, shieldReplacements, unshieldReplacements },
   ...hookWork,

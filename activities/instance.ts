@@ -3,13 +3,23 @@ import type { Node } from '../model/cluster';
 import { DETACHED_TAG, isAllowed, isOurs } from '../model/ownership';
 import type { InstanceRef, SizeEffect } from '../model/reports';
 import { isRejection } from './aws/clients';
-import { Refusal } from './refusal';
+import { Denial } from './refusal';
 import type { Task } from './task';
 import { sleep } from './time';
 import type { World } from './world';
 
 export async function instanceHasLeft({ fleet }: World, instanceId: string): Promise<boolean> {
   return hasLeft(...(await Promise.all([fleet.member(instanceId), fleet.machine(instanceId)])));
+}
+
+/** Those that are outside their group's count and yet not on their way out: in Standby, or detached. */
+export async function findSetAside({ fleet }: Task, instanceIds: string[]): Promise<string[]> {
+  const isSetAside = async (id: string) => {
+    const [member, machine] = await Promise.all([fleet.member(id), fleet.machine(id)]);
+    return machine?.state === 'running' && !(member && (isLeaving(member) || isLive(member)));
+  };
+  const answers = await Promise.all(instanceIds.map(isSetAside));
+  return instanceIds.filter((_, at) => answers[at]);
 }
 
 /** Whether an instance may be touched: it is a Node of this cluster, or its group is ours. */
@@ -48,7 +58,10 @@ export async function terminate(
   }
   if (leaving || (!member && (await hasStopped(task, instanceId)))) return 'kept';
   if (member?.state === 'Detaching') throw new Error(`${instanceId} is still being detached from ${member.group}`);
+  const readAt = Date.now();
   if (!(await confirm())) return undefined;
+  // Cut off from Temporal, this attempt would not know that another has taken over.
+  if (Date.now() - readAt > 2 * task.settings.settleMs) throw new Error(`The last look at ${instanceId} took too long`);
 
   signal.throwIfAborted();
   try {
@@ -62,9 +75,8 @@ export async function terminate(
     });
     return shrink ? 'lowered' : 'kept';
   } catch (error) {
-    // The first rejection may come of a stale read. The second does not.
-    if (!isRejection(error) || task.attempt === 1) throw error;
-    throw new Refusal(`AWS refused to terminate ${instanceId}: ${error.message}`, { cause: error });
+    if (!isRejection(error)) throw error;
+    throw new Denial(`AWS refused to terminate ${instanceId}: ${error.message}`, { cause: error });
   }
 }
 

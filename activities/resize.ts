@@ -1,7 +1,7 @@
 import { changedDesired, type Group, isLive } from '../model/aws';
 import { CYCLE_TAG, LEDGER_TAG } from '../model/ownership';
-import { isRejection } from './aws/clients';
-import { Refusal } from './refusal';
+import { isRejection, wasThrottled } from './aws/clients';
+import { Denial, Refusal } from './refusal';
 import { imbalanceOf } from './survey';
 import type { Task } from './task';
 import { sleep } from './time';
@@ -9,8 +9,8 @@ import { sleep } from './time';
 /** What a cycle has changed on a group, as its tag records it. */
 export interface GroupChanges {
   surplus: number;
-  /** The maximum before we raised it, and after. */
-  max?: [from: number, to: number];
+  /** The maximum before we raised it, the latest value that we may have set, and the earlier ones. */
+  max?: [from: number, to: number, ...earlier: number[]];
   /** We suspended `AZRebalance`. */
   suspended?: boolean;
 }
@@ -66,20 +66,28 @@ export async function setDesired(
   if (group.desired !== from) return 'moved';
 
   await recordChanges(task, name, changes, resize);
-  await raiseMax(task, group, changes.max?.[1]);
+  await raiseMax(task, group, to, changes);
   // Read again just before the write: an autoscaler's change between the two is lost.
   group = await fleet.group(name);
   if (group.desired !== from || (to < from && to < group.members.filter(isLive).length)) return 'moved';
   signal.throwIfAborted();
-  await refusing(
-    aws.autoScaling.setDesiredCapacity({ AutoScalingGroupName: name, DesiredCapacity: to }),
-    `resize ${name}`,
-  );
+  try {
+    await refusing(
+      aws.autoScaling.setDesiredCapacity({ AutoScalingGroupName: name, DesiredCapacity: to }),
+      `resize ${name}`,
+    );
+  } catch (error) {
+    // It was certainly not made, so the next attempt must not mistake the same change by the autoscaler for ours.
+    if (wasThrottled(error) || error instanceof Refusal) await recordChanges(task, name, changes);
+    throw error;
+  }
   return 'applied';
 }
 
-export async function raiseMax(task: Task, group: Group, max: number | undefined): Promise<void> {
-  if (max === undefined || group.max >= max) return;
+/** Makes room for `desired`, with no value but the one that has been recorded. */
+export async function raiseMax(task: Task, group: Group, desired: number, changes: GroupChanges): Promise<void> {
+  const max = changes.max?.[1];
+  if (max === undefined || group.max >= Math.min(max, desired)) return;
   task.signal.throwIfAborted();
   const update = task.aws.autoScaling.updateAutoScalingGroup({ AutoScalingGroupName: group.name, MaxSize: max });
   await refusing(update, `raise the maximum of ${group.name}`);
@@ -95,8 +103,8 @@ export async function releaseGroup(
   const { autoScaling } = task.aws;
   const notes: string[] = [];
   let group = await task.fleet.findGroup(name);
-  const [original = 0, raised] = changes.max ?? [];
-  if (group && raised !== undefined && (group.max !== raised || group.desired > original)) {
+  const [original = 0, ...ours] = changes.max ?? [];
+  if (group && ours.length > 0 && (group.max !== ours[0] || group.desired > original)) {
     // Either may be a read that has not caught up with our last change.
     await sleep(task.settings.settleMs, task.signal);
     group = await task.fleet.findGroup(name);
@@ -104,10 +112,10 @@ export async function releaseGroup(
   if (!group) return notes;
 
   // A maximum that somebody else has set since is theirs. One below desired would make AWS terminate nodes undrained.
-  if (raised !== undefined && group.max === raised) {
+  if (ours.includes(group.max)) {
     const max = Math.max(original, group.desired, group.min);
     task.signal.throwIfAborted();
-    if (max < raised) await autoScaling.updateAutoScalingGroup({ AutoScalingGroupName: name, MaxSize: max });
+    if (max < group.max) await autoScaling.updateAutoScalingGroup({ AutoScalingGroupName: name, MaxSize: max });
     if (max > original)
       notes.push(`The maximum of ${name} is left at ${max}, not ${original}: desired capacity is ${group.desired}`);
   }
@@ -124,7 +132,7 @@ export async function refusing<T>(call: Promise<T>, purpose: string): Promise<T>
   try {
     return await call;
   } catch (error) {
-    if (isRejection(error)) throw new Refusal(`AWS refused to ${purpose}: ${error.message}`, { cause: error });
+    if (isRejection(error)) throw new Denial(`AWS refused to ${purpose}: ${error.message}`, { cause: error });
     throw error;
   }
 }

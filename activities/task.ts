@@ -4,6 +4,9 @@ import { progress } from '../model/messages';
 import type { Progress } from '../model/reports';
 import type { Step } from '../model/status';
 import { reasonOf, truncate } from '../model/text';
+import { isRejection } from './aws/clients';
+import { failedWith } from './kubernetes/transport';
+import { Denial, Refusal } from './refusal';
 import { sleep, untilNextTick } from './time';
 import type { World } from './world';
 
@@ -50,7 +53,7 @@ export function asActivity<Args extends unknown[], Result>(
       nextPoll: () => sleep(untilNextTick(world.settings.pollIntervalMs), pulse.signal),
     };
     try {
-      return await work(task, ...args);
+      return await persistently(task, (each) => work(each, ...args));
     } catch (error) {
       // The SDK fails the attempt, for another worker to retry, if the cancellation came of a shutdown.
       if (context.cancellationSignal.aborted) throw context.cancellationSignal.reason;
@@ -67,6 +70,22 @@ export function asActivity<Args extends unknown[], Result>(
       reporter.stop();
     }
   };
+}
+
+/**
+ * Tries again after an answer of "no", twice, and then gives up: retrying that for ever would hang the workflow.
+ * It does not count Temporal's attempts, which crashes and outages use up too.
+ */
+async function persistently<T>(task: Task, work: (task: Task) => Promise<T>): Promise<T> {
+  for (let repeats = 0; ; repeats++) {
+    try {
+      return await work({ ...task, attempt: task.attempt + repeats });
+    } catch (error) {
+      if (!(error instanceof Denial || isRejection(error) || failedWith(error, 400, 403, 422))) throw error;
+      if (repeats === 2) throw error instanceof Denial ? error : new Refusal(reasonOf(error), { cause: error });
+      await sleep(task.settings.settleMs, task.signal);
+    }
+  }
 }
 
 function keepBeating(context: Context): { signal: AbortSignal; stop(): void } {

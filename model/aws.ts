@@ -71,7 +71,9 @@ export const isLeaving = ({ state }: Member) => state.startsWith('Terminat') || 
 
 /** It has left its group for good, or for the warm pool, or is parked after an abandoned hook. */
 export function hasLeft(member: Member | undefined, machine: Machine | undefined): boolean {
-  if (machine?.state === 'terminated' || machine?.state === 'stopped') return true;
+  if (machine?.state === 'terminated') return true;
+  // A group that does not check health goes on counting a stopped instance, until it is terminated.
+  if (machine?.state === 'stopped') return !member || !isLive(member);
   if (!member) return machine === undefined;
   return /^(Terminated|Warmed:(Stopped|Running|Hibernated)|.*:Retained)$/.test(member.state);
 }

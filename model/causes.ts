@@ -10,6 +10,8 @@ export interface VoluntaryCause {
   kind: 'cycle' | 'retire' | 'drain';
   /** For a cycle, its workflow id, to which the retirement reports. */
   id: string;
+  /** Tells a cycle from an earlier one of the same name. */
+  startedAt?: number;
   drain: DrainPolicy;
   checks: PreTerminationCheck[];
   timeoutMs: number;

@@ -58,6 +58,7 @@ async function replaceNodes(cycle: Cycle, lookout: Lookout): Promise<void> {
   await consultWindows(cycle);
   if (!isReleasing(cycle)) {
     if (await discardStale(cycle)) await lookout.look();
+    await keepMarks(cycle);
     await fillWindow(cycle);
   }
   await startRetirements(cycle);

@@ -74,6 +74,9 @@ async function takeOut(run: Retirement, orders: Orders): Promise<void> {
   if (!run.taken) {
     const emptiness = await emptyInTime(run, orders);
     if (emptiness.is === 'superseded') return;
+    if (emptiness.is === 'out-of-time' && orders.goal !== 'leave') {
+      return run.reach(orders.goal, `The deadline came before ${run.name} was empty`, 'failed');
+    }
     if (orders.goal === 'drain') await awaitEtcdMembers(run);
     run.reach('cordon', `${run.name} is cordoned`);
     if (orders.goal === 'drain') run.reach('drain', `${run.name} is drained, and stays cordoned`);
@@ -121,7 +124,7 @@ async function hold(run: Retirement): Promise<void> {
   await interruptible(() => act('Pause').fenceNode(run.instance, run.nextEpoch()), { when: resumed }).catch(
     () => undefined,
   );
-  await condition(resumed);
+  while (!(await condition(resumed, 10 * run.settings.livenessIntervalMs))) run.rollCalls += 1;
   run.holding = false;
 }
 

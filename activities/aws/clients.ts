@@ -7,6 +7,7 @@ import { backoff, sleep } from '../time';
 import { RateLimiter } from './limiter';
 
 const ATTEMPTS = 5;
+const LONGEST_QUEUE_MS = 5000;
 
 /** A repeat could apply these twice, or act on an old read. Their activities look before they try again. */
 const SENT_ONCE =
@@ -15,6 +16,8 @@ const SENT_ONCE =
 const URGENT = /^(RecordLifecycleActionHeartbeat|CompleteLifecycleAction)$/;
 
 const THROTTLED = /Throttl|RequestLimitExceeded|TooManyRequests|ResourceContention|ScalingActivityInProgress/;
+/** Answered 4xx, but the next call has fresh credentials. */
+const EXPIRED = /Expired|InvalidClientTokenId|RequestTimeout/;
 const DENIED = /^(AccessDenied|UnauthorizedOperation)/;
 
 export interface AwsOptions {
@@ -59,7 +62,13 @@ export function governor(service: string, { rate, onRetry }: AwsOptions) {
       const name = (context.commandName ?? '').replace(/Command$/, '');
       const action = `${service}:${name}`;
       for (let attempt = 1; ; attempt++) {
-        await limiter.take(URGENT.test(name));
+        const askedAt = Date.now();
+        await limiter.take(URGENT.test(name) || SENT_ONCE.test(name));
+        if (SENT_ONCE.test(name) && Date.now() - askedAt > LONGEST_QUEUE_MS) {
+          throw Object.assign(new Error(`${action} queued for so long that its read is out of date`), {
+            name: 'Throttled',
+          });
+        }
         try {
           const output = await next(args);
           limiter.succeeded();
@@ -80,7 +89,10 @@ export function governor(service: string, { rate, onRetry }: AwsOptions) {
 
 /** AWS understood the call and turned it down, so it had no effect, and the same call would fail again. */
 export function isRejection(error: unknown): error is Error & { $metadata: object } {
-  if (!(error instanceof Error) || THROTTLED.test(error.name)) return false;
+  if (!(error instanceof Error) || THROTTLED.test(error.name) || EXPIRED.test(error.name)) return false;
   const status = (error as { $metadata?: { httpStatusCode?: number } }).$metadata?.httpStatusCode ?? 0;
   return status >= 400 && status < 500;
 }
+
+/** The call had no effect, and may succeed later. */
+export const wasThrottled = (error: unknown) => error instanceof Error && THROTTLED.test(error.name);

@@ -4,7 +4,7 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import type { V1ListMeta, V1Status } from '@kubernetes/client-node';
 import { truncate } from '../../model/text';
-import { Refusal } from '../refusal';
+import { Denial } from '../refusal';
 import { Credentials } from './credentials';
 
 const REQUEST_TIMEOUT_MS = 30_000;
@@ -111,7 +111,7 @@ export class Transport {
     const status = parseStatus(await text(response));
     if (code === 401) await this.credentials.reject(access);
     if (code === 403 && /cannot \w+ resource/.test(status.message ?? '')) {
-      throw new Refusal(`The worker lacks a Kubernetes permission; add it to its role. ${status.message ?? ''}`);
+      throw new Denial(`The worker lacks a Kubernetes permission; add it to its role. ${status.message ?? ''}`);
     }
     throw new KubernetesError(code, status);
   }

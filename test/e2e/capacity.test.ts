@@ -155,3 +155,62 @@ test.concurrent('a window of 60 passes no limit on ids, and one bad id fails no 
   expect(stage.awsCalls('DetachInstances').filter(({ error }) => error)).toHaveLength(1);
   await audit.assert({ capacityDip: { wide: 1 } });
 });
+
+test.concurrent('an abort just after a detach, with reads that lag, leaves no instance outside its group', async () => {
+  const stage = await rig.stage('lagging', { nodes: 1 });
+  const audit = await stage.audit();
+  const detach = rig.sandbox.aws.faults.hold(stage.awsCall('DetachInstances'), 'before');
+  const id = await stage.start({ strategy: 'Detach' });
+  await detach.reached;
+
+  await rig.noderoll.abort(id);
+  const stale = rig.sandbox.aws.faults.inject('stale-read', stage.awsCall('DescribeAutoScalingInstances'), {
+    times: 1,
+  });
+  detach.release();
+
+  expect(await stage.result(id)).toMatchObject({ phase: 'Aborted', notes: [] });
+  expect(stale.hits).toBe(1);
+  await audit.assert();
+});
+
+test.concurrent('a denied detach leaves no tag', async () => {
+  const stage = await rig.stage('no-detach', { nodes: 1 });
+  const audit = await stage.audit();
+  rig.sandbox.aws.faults.inject('denied', stage.awsCall('DetachInstances'));
+
+  expect((await stage.cycle({ strategy: 'Detach' })).message).toContain('autoscaling:DetachInstances');
+
+  await audit.assert();
+});
+
+test.concurrent('a node that a person detaches in mid-cycle is left alone', async () => {
+  const stage = await rig.stage('aside', ONE_ZONE);
+  const audit = await stage.audit();
+  const cordon = rig.sandbox.proxy.faults.hold(stage.nodeCall('PATCH', '"unschedulable":true'), 'after');
+  const id = await stage.start();
+  const { path } = await cordon.reached;
+  const other = stage.nodes.find(({ name }) => !path.endsWith(name));
+
+  await stage.autoscaling('DetachInstances', { InstanceIds: [other.instanceId], ShouldDecrementDesiredCapacity: true });
+  cordon.release();
+
+  expect((await stage.result(id)).message).toBe(`Replaced 1 of 2 nodes, but not ${other.name}`);
+  expect(stage.isRunning(other)).toBe(true);
+  await audit.assert({ desired: { aside: 1 }, detached: [other.name] });
+});
+
+test.concurrent('the maximum goes back to its first value although a second raise was called off', async () => {
+  const stage = await rig.stage('max-twice', { nodes: 3, ...ONE_ZONE });
+  await Promise.all(stage.nodes.map((node, at) => stage.block(node, `held-${at}`)));
+  const audit = await stage.audit();
+  const id = await stage.start();
+  await stage.blocked(id);
+
+  const denial = rig.sandbox.aws.faults.inject('denied', stage.awsCall('UpdateAutoScalingGroup'), { times: 1 });
+  await rig.noderoll.set(id, { concurrency: 2 });
+
+  expect((await stage.result(id)).phase).toBe('Failed');
+  expect(denial.hits).toBe(1);
+  await audit.assert();
+});

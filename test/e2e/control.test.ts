@@ -159,3 +159,50 @@ test.concurrent('malformed signals change nothing and stall nothing', async () =
   expect(await stage.result(id)).toMatchObject({ phase: 'Successful', concurrency: 1 });
   await audit.assert();
 });
+
+test.concurrent('a late word from the drain does not keep a drained node from its release', async () => {
+  const stage = await rig.stage('late-word', { nodes: 1 });
+  const audit = await stage.audit();
+  const end = rig.sandbox.aws.faults.hold(stage.awsCall('TerminateInstanceInAutoScalingGroup'), 'before');
+  const id = await stage.start();
+  await end.reached;
+
+  const late = { activity: 'drainNode', step: 'Draining', waitingFor: ['a pod'], blocked: true };
+  await rig.temporal.workflow.getHandle(retirementOf(stage)).signal('progress', late);
+  expect(await rig.noderoll.status(retirementOf(stage))).toMatchObject({ phase: 'Drained' });
+  end.release();
+
+  expect((await stage.result(id)).phase).toBe('Successful');
+  await audit.assert();
+});
+
+test.concurrent("a policy that denies the cycle's marks fails it, rather than hanging it", async () => {
+  const stage = await rig.stage('policed', { nodes: 1 });
+  const admission = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name: stage.name } };
+  const resourceRules = [{ apiGroups: [''], apiVersions: ['v1'], operations: ['UPDATE'], resources: ['nodes'] }];
+  const expression =
+    "!has(object.metadata.annotations) || !('noderoll.dev/selected-by' in object.metadata.annotations)";
+  const matchConstraints = { resourceRules, objectSelector: { matchLabels: { role: stage.name } } };
+  const create = (plural, kind, spec) =>
+    rig.sandbox.kube.create(`/apis/${admission.apiVersion}/${plural}`, { ...admission, kind, spec });
+  await create('validatingadmissionpolicies', 'ValidatingAdmissionPolicy', {
+    matchConstraints,
+    validations: [{ expression, message: 'Not here' }],
+  });
+  await create('validatingadmissionpolicybindings', 'ValidatingAdmissionPolicyBinding', {
+    policyName: stage.name,
+    validationActions: ['Deny'],
+  });
+  const probe = { metadata: { annotations: { 'noderoll.dev/selected-by': 'probe' } } };
+  const isDenied = () =>
+    rig.sandbox.kube.patch(`/api/v1/nodes/${stage.nodes[0].name}?dryRun=All`, probe).then(
+      () => false,
+      () => true,
+    );
+  await stage.until('the policy holds', isDenied);
+  const audit = await stage.audit();
+
+  expect(await stage.cycle()).toMatchObject({ phase: 'Failed', message: expect.stringContaining('Not here') });
+
+  await audit.assert();
+});

@@ -360,3 +360,44 @@ test.concurrent('plan warns of what would hurt', async () => {
 
   await audit.assert();
 });
+
+test.concurrent('a soak ends although AWS is taking another of the nodes just then', async () => {
+  const stage = await rig.stage('soak-busy', { nodes: 3, zones: ['us-east-1a'] });
+  await rig.sandbox.addHook(stage.name, { name: 'theirs' });
+  const audit = await stage.audit();
+  const complete = ({ hook, token }) =>
+    stage.autoscaling('CompleteLifecycleAction', {
+      LifecycleHookName: hook,
+      LifecycleActionToken: token,
+      LifecycleActionResult: 'CONTINUE',
+    });
+  const waiting = (count) =>
+    stage.until('hooks wait', () => {
+      const hooks = rig.sandbox.aws.waitingHooks().filter(({ group }) => group === stage.name);
+      return hooks.length === count && hooks;
+    });
+  const id = await stage.start({ canary: 1, soak: '4s' });
+  await complete((await waiting(1))[0]);
+  const { nodes } = await stage.statusWhen(id, ({ progress }) => progress.done === 1);
+
+  await stage.scaleIn(nodes.findLast(({ phase }) => phase === 'Pending').instanceId, false);
+  await Promise.all((await waiting(2)).map(complete));
+
+  expect((await stage.result(id)).phase).toBe('Successful');
+  await audit.assert({ capacityDip: { [stage.name]: 1 } });
+});
+
+test.concurrent('a request for another cluster is refused by the worker too', async () => {
+  const manifest = {
+    apiVersion: CYCLOPS,
+    kind: 'CycleNodeRequest',
+    metadata: { name: 'far' },
+    clusterName: 'other',
+    spec: { nodeGroupName: 'far' },
+  };
+  const options = { workflowId: 'cycle/sandbox/far', taskQueue: 'noderoll/sandbox', args: [manifest] };
+
+  await expect(rig.temporal.workflow.execute('cycleNodes', options)).rejects.toMatchObject({
+    cause: { message: expect.stringContaining('for cluster other, and this is sandbox') },
+  });
+});

@@ -1,11 +1,14 @@
 import type { GroupChanges } from '../../activities/resize';
 import { detached, lost, reattached, resized } from '../../model/ledger';
-import { groupBy } from '../../model/lists';
+import { chunks, groupBy } from '../../model/lists';
 import { count, reasonOf } from '../../model/text';
 import { act } from '../activities';
 import type { Cycle } from './cycle';
 import type { Lookout } from './lookout';
 import type { GroupState, Target } from './state';
+
+/** AWS' limit. One call to an activity, so that a refusal cannot hide what an earlier call has done. */
+const DETACHED_AT_ONCE = 20;
 
 // Every change to a group is made from the cycle's main loop, one after the other.
 
@@ -61,13 +64,19 @@ export async function resize(cycle: Cycle, group: GroupState, by: number): Promi
 /** Notes that the maximum is about to be raised, before it is. */
 function makeRoom(group: GroupState, desired: number): void {
   const { max } = group.ledger.size;
-  const [original, raised] = group.changes.max ?? [];
-  if (desired > max) group.changes.max = [original !== undefined && raised === max ? original : max, desired];
+  if (desired <= max) return;
+  const [original = max, ...ours] = group.changes.max ?? [];
+  // A raise that was recorded may not have been made, so any of our values can be the one that stands.
+  group.changes.max = ours.includes(max) ? [original, desired, max] : [max, desired];
 }
 
 async function detachNext(cycle: Cycle): Promise<void> {
   const next = covered(cycle).filter((target) => target.state.is === 'waiting' && !target.detached);
-  for (const [name, targets] of groupBy(cycle.advancing ? next : [], ({ group }) => group)) {
+  const batches = [...groupBy(next, ({ group }) => group)].flatMap(([name, all]) =>
+    chunks(all, DETACHED_AT_ONCE).map((targets) => ({ name, targets })),
+  );
+  for (const { name, targets } of batches) {
+    if (!cycle.advancing) return;
     const ids = targets.map(({ instanceId }) => instanceId);
     const out = await act(`Detach ${count(ids.length, 'instance')} from ${name}`).detachInstances(name, ids);
     for (const target of targets.filter(({ instanceId }) => out.includes(instanceId))) {
@@ -93,7 +102,7 @@ export async function reattachSpared(cycle: Cycle, lookout: Lookout): Promise<vo
       .catch((error: unknown) => cycle.note(`${target.name} is left outside ${target.group}: ${reasonOf(error)}`));
     target.detached = false;
     group.ledger = outcome === 'attached' ? reattached(group.ledger, instanceId) : lost(group.ledger, instanceId);
-    group.ledger.size.max = Math.max(max, desired + 1);
+    if (outcome === 'attached') group.ledger.size.max = Math.max(max, desired + 1);
   }
 }
 

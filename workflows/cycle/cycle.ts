@@ -88,7 +88,9 @@ export class Cycle {
   get canaryAllowance(): number {
     const { canary } = this.state;
     if (!canary) return Infinity;
-    const begun = this.selected.filter(({ state }) => state.is === 'retiring' || state.is === 'done').length;
+    const begun = this.selected.filter(
+      (each) => each.begun && (each.state.is === 'retiring' || each.state.is === 'done'),
+    ).length;
     return canary.is === 'flying' ? Math.max(0, (this.request.canary?.nodes ?? 0) - begun) : 0;
   }
 

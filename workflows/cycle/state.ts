@@ -76,6 +76,8 @@ export interface GroupState {
 
 export interface Target extends Selected, Zoned {
   state: TargetState;
+  /** It has had a slot, unlike one that left by itself. */
+  begun?: boolean;
   /** It is outside its group, by our doing. */
   detached?: boolean;
   /** It is not an old node, but an extra instance that is being given back. */

@@ -8,6 +8,10 @@ export function judge(cycle: Cycle): void {
   if (!cycle.advancing) return;
   const overdue = fatalWaits(cycle).find(({ until }) => cycle.now >= until);
   if (overdue) return cycle.end('Failed', overdue.failure);
+  if (cycle.now >= (soakEnds(cycle) ?? Infinity)) {
+    cycle.state.canary = undefined;
+    cycle.stir();
+  }
   if (cycle.inFlight.length > 0 || cycle.state.slots.length > 0) return;
   if (cycle.waiting.length > 0) return judgeCanary(cycle);
 
@@ -26,9 +30,6 @@ function judgeCanary(cycle: Cycle): void {
     const soaks = cycle.request.canary?.soakMs !== undefined;
     state.canary = soaks ? { is: 'soaking', since: cycle.now } : { is: 'awaiting-approval' };
     cycle.setPaused(!soaks);
-  } else if (cycle.now >= (soakEnds(cycle) ?? Infinity)) {
-    state.canary = undefined;
-    cycle.stir();
   }
 }
 

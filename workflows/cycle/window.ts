@@ -31,15 +31,25 @@ export async function fillWindow(cycle: Cycle): Promise<void> {
     const group = cycle.groupOf(target);
     group.ledger = paired(group.ledger, target.instanceId, spare?.instanceId);
     if (spare) group.landed[spare.zone] = (group.landed[spare.zone] ?? 0) + 1;
+    target.begun = true;
     target.state = { is: 'retiring', replacement: spare?.instanceId, closing };
     cycle.state.slots.push({ instanceId: target.instanceId, nodeName: target.name, workloads: [] });
   }
-  // One that has left its group by itself needs neither slot nor replacement, only to be seen off.
+  await seeOffDeparted(cycle);
+  if (cycle.advancing && !cycle.state.shortage) await failIfStranded(cycle);
+}
+
+/** A target that is leaving its group by itself needs neither slot nor replacement. One that is only set aside stays. */
+async function seeOffDeparted(cycle: Cycle): Promise<void> {
   const present = cycle.stillInGroup;
-  for (const target of cycle.advancing ? cycle.waiting : []) {
-    if (!target.detached && !present.has(target.instanceId)) target.state = { is: 'retiring' };
+  const departed = cycle.waiting.filter(({ detached, instanceId }) => !detached && !present.has(instanceId));
+  if (!cycle.advancing || departed.length === 0) return;
+  const ids = departed.map(({ instanceId }) => instanceId);
+  const setAside = await observe('See what became of nodes that left their group').findSetAside(ids);
+  for (const target of departed.filter(({ state }) => cycle.advancing && state.is === 'waiting')) {
+    const why = 'Somebody put it in Standby, or detached it';
+    target.state = setAside.includes(target.instanceId) ? { is: 'skipped', why } : { is: 'retiring' };
   }
-  if (cycle.advancing && !cycle.state.shortage) failIfStranded(cycle);
 }
 
 const isReady = ({ waitingFor }: Spare) => waitingFor === undefined;
@@ -85,19 +95,26 @@ function launchesLacking(cycle: Cycle, { ledger, landed }: GroupState): Map<stri
 /** Pins the targets whose pods could not follow a replacement into another zone. Returns whether there were any. */
 async function pinStranded(cycle: Cycle, pairs: Pair[]): Promise<boolean> {
   const crossing = pairs.flatMap(({ target, spare }) => (spare && spare.zone !== target.zone ? target : []));
-  if (crossing.length === 0) return false;
-  const targets = crossing.map(({ instanceId, name, group, zone }) => ({ instanceId, name, group, zone }));
-  const stranded = await observe('Check for pods tied to their zone').findStrandedPods(targets);
-  for (const target of crossing) target.pinned = stranded[target.instanceId];
+  if (crossing.length > 0) await pin(crossing);
   return crossing.some(({ pinned }) => pinned);
 }
 
+async function pin(candidates: Target[]): Promise<void> {
+  const targets = candidates.map(({ instanceId, name, group, zone }) => ({ instanceId, name, group, zone }));
+  const stranded = await observe('Check for pods tied to their zone').findStrandedPods(targets);
+  for (const target of candidates) target.pinned = stranded[target.instanceId];
+}
+
 /** With every replacement ready and every slot free, nothing is left that could bring one to a pinned target's zone. */
-function failIfStranded(cycle: Cycle): void {
+async function failIfStranded(cycle: Cycle): Promise<void> {
   const target = cycle.waiting.find(({ pinned }) => pinned);
   if (!target?.pinned || cycle.state.slots.length > 0 || cycle.allowance === 0) return;
   const { ledger } = cycle.groupOf(target);
   if (owed(ledger) > 0 || ledger.spares.length === 0 || !ledger.spares.every(isReady)) return;
+  // There may be room by now.
+  const pinned = cycle.waiting.filter((each) => each.pinned);
+  await pin(pinned);
+  if (pinned.some((each) => !each.pinned)) return cycle.stir();
   const problem = `${some(target.pinned)} on ${target.name} must stay in ${target.zone} with its volume, and no node there has room`;
   cycle.end(
     'Failed',
@@ -113,6 +130,7 @@ export async function startRetirements(cycle: Cycle): Promise<void> {
   const plain: VoluntaryCause = {
     kind: 'cycle',
     id: cycle.id,
+    startedAt: cycle.state.startedAt,
     drain: DEFAULT_DRAIN,
     checks: [],
     timeoutMs: timeouts.nodeMs,

@@ -11,8 +11,8 @@ import { progressOf, statusOf } from './status';
 export class Reporter {
   private shown = '';
   private farewellsSent = 0;
-  private readonly sent = new Map<string, string>();
-  private readonly knowWorkloads = new Set<string>();
+  private readonly sent = new WeakMap<HeldCause, string>();
+  private readonly knowWorkloads = new WeakSet<HeldCause>();
   private busy = false;
 
   constructor(private readonly run: Retirement) {}
@@ -45,7 +45,15 @@ export class Reporter {
 
   private snapshot(): string {
     const { run } = this;
-    return JSON.stringify([this.report(), run.holding, run.agenda, run.causes.length, run.notes.length, run.name]);
+    return JSON.stringify([
+      this.report(),
+      run.holding,
+      run.agenda,
+      run.causes,
+      run.notes.length,
+      run.name,
+      run.rollCalls,
+    ]);
   }
 
   private report(held?: HeldCause): NodeReport {
@@ -65,10 +73,11 @@ export class Reporter {
   private async update(held: HeldCause): Promise<void> {
     const { id } = held.cause;
     const latest = this.report(held);
-    if (JSON.stringify(latest) === this.sent.get(id)) return;
-    this.sent.set(id, JSON.stringify(latest));
-    const workloads = this.knowWorkloads.has(id) ? undefined : this.run.stock?.workloads;
-    if (workloads) this.knowWorkloads.add(id);
+    const key = JSON.stringify([latest, this.run.rollCalls]);
+    if (key === this.sent.get(held)) return;
+    this.sent.set(held, key);
+    const workloads = this.knowWorkloads.has(held) ? undefined : this.run.stock?.workloads;
+    if (workloads) this.knowWorkloads.add(held);
     if ((await tell(id, report, { ...latest, workloads })) || this.run.committed) return;
     this.run.end((each) => each === held, 'withdrawn', `Its cycle, ${id}, is no longer running`);
   }
@@ -81,8 +90,6 @@ export class Reporter {
 
   private async sayFarewell({ cause, outcome, message }: Farewell): Promise<void> {
     this.farewellsSent += 1;
-    this.sent.delete(cause.id);
-    this.knowWorkloads.delete(cause.id);
     if (cause.kind !== 'cycle') return;
     await tell(cause.id, report, { ...this.report(), end: { outcome, message, notes: this.run.notes } });
   }

@@ -61,6 +61,8 @@ export class Retirement {
   answered = 0;
   /** Every activity has stopped, because every cause is paused. */
   holding = false;
+  /** Each increase sends the report again, to learn whether the cycle is still there. */
+  rollCalls = 0;
 
   step: Step = 'Cordoning';
   since = Date.now();
@@ -114,6 +116,9 @@ export class Retirement {
   }
 
   join(cause: Cause): void {
+    const isSuperseded = ({ cause: old }: HeldCause) =>
+      old.kind === 'cycle' && cause.kind === 'cycle' && old.id === cause.id && old.startedAt !== cause.startedAt;
+    this.causes = this.causes.filter((each) => !isSuperseded(each));
     const held = this.causes.find((each) => each.cause.id === cause.id);
     if (cause.kind === 'hook') {
       // A new token is a new action: the instance went to the warm pool, came back, and is leaving again.
@@ -137,10 +142,10 @@ export class Retirement {
   }
 
   /** Ends the causes that wanted no more than this. What they leave behind is a plain cordon. */
-  reach(goal: 'cordon' | 'drain', message: string): void {
+  reach(goal: 'cordon' | 'drain', message: string, outcome: Farewell['outcome'] = 'done'): void {
     const satisfied = (held: HeldCause) => !isPaused(held) && goalOf(held.cause) === goal;
     this.keepCordon ||= this.causes.some(satisfied);
-    this.end(satisfied, 'done', message);
+    this.end(satisfied, outcome, message);
   }
 
   /** Ends the voluntary causes whose time is up, saying what they were waiting for. */

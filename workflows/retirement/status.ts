@@ -10,6 +10,8 @@ const NODE_PHASES = { done: 'Done', withdrawn: 'Skipped', failed: 'Failed' } as 
 
 /** The step that the node is in, and what it waits for. Steps that pass in a moment are never shown. */
 export function progressOf(run: Retirement): Progress & { step: Step } {
+  // A report can arrive after its activity has ended. It must not hide that the node is waiting to be released.
+  if (run.step === 'Drained') return { step: run.step, waitingFor: [], blocked: false };
   const waits = [...run.waits.values()];
   const drain = run.waits.get('drainNode');
   return {

@@ -35,7 +35,7 @@ export async function detachInstances(task: Task, group: string, instanceIds: st
       const stayed = now.flatMap((member) => (member && !member.state.startsWith('Detach') ? member.instanceId : []));
       if (stayed.length > 0) await untag(task, stayed);
       // One instance that has just left fails the whole call. The next try reads again, and leaves it out.
-      throw error instanceof Refusal ? error : new Denial(`AWS refused to detach from ${group}: ${error.message}`);
+      throw isRejection(error) ? new Denial(`AWS refused to detach from ${group}: ${error.message}`) : error;
     }
   }
   const outside = instanceIds.filter((_, at) => !members[at] || members[at].state.startsWith('Detach'));

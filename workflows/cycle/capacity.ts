@@ -65,7 +65,7 @@ export async function resize(cycle: Cycle, group: GroupState, by: number): Promi
 function makeRoom(group: GroupState, desired: number): void {
   const { max } = group.ledger.size;
   if (desired <= max) return;
-  const [original = max, ...ours] = group.changes.max ?? [];
+  const [original, ...ours] = group.changes.max ?? [max];
   // A raise that was recorded may not have been made, so any of our values can be the one that stands.
   group.changes.max = ours.includes(max) ? [original, desired, max] : [max, desired];
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   ApplicationFailure,
   QueryNotRegisteredError,
@@ -67,8 +68,18 @@ async function askWorker(link: Link, run: Run): Promise<Status> {
   }
 }
 
-function query(link: Link, { workflowId, runId }: Run, timeoutMs: number): Promise<Status> {
-  return link.call((client) => client.workflow.getHandle(workflowId, runId).query(messages.status), timeoutMs);
+/** A busy workflow holds one query at a time, and Temporal turns the others away. That says nothing about its worker. */
+async function query(link: Link, { workflowId, runId }: Run, timeoutMs: number): Promise<Status> {
+  for (const limit = Date.now() + 4 * timeoutMs; ; await sleep(100)) {
+    try {
+      return await link.call(
+        (client) => client.workflow.getHandle(workflowId, runId).query(messages.status),
+        timeoutMs,
+      );
+    } catch (error) {
+      if (grpcStatusOf(error)?.code !== GRPC.resourceExhausted || Date.now() > limit) throw error;
+    }
+  }
 }
 
 function isSilence(error: unknown): boolean {

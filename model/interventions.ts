@@ -16,10 +16,10 @@ export function textOf(argument: unknown, name: string): string | undefined {
   return typeof value === 'string' ? truncate(value, 300) : undefined;
 }
 
-/** A Go duration above zero, in milliseconds. */
-export function durationOf(argument: unknown, name: string): number | undefined {
+/** A Go duration of at least `leastMs`, in milliseconds. */
+export function durationOf(argument: unknown, name: string, leastMs = 1): number | undefined {
   const ms = parseDuration(textOf(argument, name) ?? '');
-  return ms !== undefined && ms > 0 ? ms : undefined;
+  return ms !== undefined && ms >= leastMs ? ms : undefined;
 }
 
 export function logIntervention(

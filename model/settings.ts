@@ -9,6 +9,8 @@ export interface Settings extends EtcdSettings {
   cluster: string;
   /** When not empty, no other group is touched. These count as ours even without the cluster's tag. */
   groups: string[];
+  /** Cyclops' custom resources are read too. */
+  serveCyclops: boolean;
   /** How often AWS and HTTP checks are asked while something is awaited. */
   pollIntervalMs: number;
   /** How long AWS' reads get to catch up with a write whose outcome is in doubt. */
@@ -42,6 +44,7 @@ export interface Settings extends EtcdSettings {
 export const DEFAULT_SETTINGS: Omit<Settings, 'cluster'> = {
   ...DEFAULT_ETCD_SETTINGS,
   groups: [],
+  serveCyclops: false,
   pollIntervalMs: 2 * SECOND,
   settleMs: 5 * SECOND,
   launchWaitMs: 2 * MINUTE,

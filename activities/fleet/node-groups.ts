@@ -1,5 +1,5 @@
 import type { KubernetesObject } from '@kubernetes/client-node';
-import { InputError, type NodeGroupManifest, parseManifest } from '../../model/input';
+import { InputError, type NodeGroupManifest, parseStored } from '../../model/input';
 import { CYCLOPS_API, NODEROLL_API } from '../../model/input/schema';
 import type { Labels } from '../../model/selector';
 import { failedWith } from '../kubernetes/transport';
@@ -20,8 +20,7 @@ export interface NodeGroupResources {
 export async function readNodeGroups(task: Pick<Task, 'cluster' | 'settings'>): Promise<NodeGroupResources> {
   const byName = new Map<string, NodeGroupResource>();
   const unreadable: string[] = [];
-  const serveCyclops = 'serveCyclops' in task.settings && task.settings.serveCyclops === true;
-  for (const apiVersion of serveCyclops ? [CYCLOPS_API, NODEROLL_API] : [NODEROLL_API]) {
+  for (const apiVersion of task.settings.serveCyclops ? [CYCLOPS_API, NODEROLL_API] : [NODEROLL_API]) {
     try {
       const convert = (raw: KubernetesObject) => toResource({ ...raw, apiVersion, kind: 'NodeGroup' });
       const { items } = await task.cluster.api.list(`/apis/${apiVersion}/nodegroups`, convert);
@@ -39,7 +38,7 @@ function toResource(raw: KubernetesObject): NodeGroupResource {
   const name = raw.metadata?.name ?? '';
   const labels = raw.metadata?.labels ?? {};
   try {
-    return { name, labels, manifest: parseManifest(raw) as NodeGroupManifest };
+    return { name, labels, manifest: parseStored(raw) as NodeGroupManifest };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     return { name, labels, invalid: `NodeGroup ${name} is invalid: ${error.message}` };

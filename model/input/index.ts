@@ -8,4 +8,5 @@ export { toNodeRequest } from './node-request';
 export { type CycleOptions, manifestFrom, withOverrides } from './options';
 export { readManifests } from './read';
 export { type ScheduleOptions, toSchedule } from './schedule';
+export { parseStored } from './stored';
 export type { CycleNodeRequestManifest, Manifest, NodeGroupManifest } from './schema';

@@ -123,6 +123,26 @@ export function controlPlaneCases(rig, etcd) {
     expect((await checked.assert(oneDownEach())).replaced).toEqual([node.name]);
   });
 
+  test('does not terminate a node if another member dies during its drain', async () => {
+    const leader = await plane.leader();
+    const [leaving, dying] = plane.members.filter((member) => member !== leader);
+    const node = plane.nodeOf(leaving);
+    const checked = await audit();
+    const isCordon = ({ method, path }) => method === 'PATCH' && path.endsWith(`/nodes/${node.name}`);
+    const cordon = rig.sandbox.proxy.faults.hold(isCordon, 'after');
+
+    const { id } = await rig.noderoll.retire(node.name);
+    await cordon.reached;
+    await plane.stop(dying);
+    cordon.release();
+    await waitingFor(id, `${plane.nodeOf(dying).name} does not answer`);
+    await rig.noderoll.abort(id);
+    await stage.result(id);
+
+    await plane.start(dying);
+    expect((await checked.assert(oneDownEach())).replaced).toEqual([]);
+  });
+
   test('needs consent when a tagged volume shows an etcd whose health cannot be read', async () => {
     for (const { name, zone, host } of plane.members) {
       const VolumeId = await addVolume(rig.sandbox, zone, 'events', `${name}/a,b,c`);

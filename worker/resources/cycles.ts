@@ -3,11 +3,11 @@ import { Noderoll } from '../../client';
 import { WORKFLOW_TYPES } from '../../client/list';
 import { MINUTE, SECOND } from '../../model/duration';
 import { cycleId, taskQueueOf } from '../../model/ids';
-import { withOverrides } from '../../model/input';
+import { parseStored, withOverrides } from '../../model/input';
 import type { CycleStatus } from '../../model/status';
 import { escapeMarkdown } from '../../model/text';
 import * as messages from '../../workflows/messages';
-import { isDeleted, manifestOf, PAUSED, type Request, titleOf, wantsPause } from './request';
+import { isDeleted, PAUSED, type Request, titleOf, wantsPause } from './request';
 
 const TIMEOUT_MS = 10 * SECOND;
 
@@ -57,7 +57,7 @@ export class Cycles {
         const aborted = { args: [null], signal: messages.abort.name, signalArgs: [deletionOf(request)] };
         await this.call(() => workflow.signalWithStart(WORKFLOW_TYPES.cycle, { ...options, ...aborted }));
       } else {
-        const args = [withOverrides(manifestOf(request), { name: id.slice(cycleId(this.cluster, '').length) })];
+        const args = [withOverrides(parseStored(request), { name: id.slice(cycleId(this.cluster, '').length) })];
         await this.call(() => workflow.start(WORKFLOW_TYPES.cycle, { ...options, args }));
       }
     } catch (error) {

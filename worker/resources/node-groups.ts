@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { InputError, parkedReason } from '../../model/input';
+import { InputError, parkedReason, parseStored } from '../../model/input';
 import type { Collection, Resource } from './collection';
-import { manifestOf } from './request';
 import type { GroupStatus } from './shapes';
 
 /** A NodeGroup may not be used for weeks, so a mistake in one is shown as soon as it is made. */
@@ -12,7 +11,7 @@ export async function reviewNodeGroup(groups: Collection<GroupStatus>, group: Re
 
 function statusOf(group: Resource<GroupStatus>): GroupStatus {
   try {
-    const parked = parkedReason(manifestOf(group));
+    const parked = parkedReason(parseStored(group));
     return parked ? { phase: 'Parked', message: parked } : { phase: 'Valid', message: '' };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;

@@ -1,8 +1,7 @@
 import { cycleId } from '../../model/ids';
-import { InputError, type Manifest, parseManifest } from '../../model/input';
+import { InputError, parseStored } from '../../model/input';
 import { groupsOf } from '../../model/input/manifest';
 import { CYCLOPS_API, MAX_NAME_LENGTH } from '../../model/input/schema';
-import { isMapping } from '../../model/input/values';
 import { hasEnded } from '../../model/status';
 import { some } from '../../model/text';
 import type { Resource } from './collection';
@@ -18,7 +17,6 @@ export const PAUSED = 'noderoll.dev/paused';
 const CYCLE = 'noderoll.dev/cycle';
 /** The UID of the request that the id is for: a copy of a request has its annotations too. */
 const CYCLE_FOR = 'noderoll.dev/cycle-for';
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 export const titleOf = ({ metadata }: Request) => `CycleNodeRequest ${metadata.namespace ?? ''}/${metadata.name}`;
 export const isFinished = ({ status }: Request) => hasEnded(status?.phase ?? '');
@@ -48,35 +46,13 @@ export function isCyclops(request: Request, cluster: string): boolean {
   return begun && !isFinished(request) && claimedId(request, cluster) === undefined;
 }
 
-/** @throws InputError */
-export function manifestOf(resource: Resource<unknown>): Manifest {
-  return parseManifest({ ...resource, spec: withBlanks(resource.spec, lastAppliedSpec(resource)) });
-}
-
-function lastAppliedSpec({ metadata }: Resource<unknown>): unknown {
-  try {
-    return (JSON.parse(metadata.annotations?.[LAST_APPLIED] ?? '') as { spec?: unknown }).spec;
-  } catch {
-    return undefined;
-  }
-}
-
-/** `kubectl apply` drops a field that was left blank, so that an empty `nodeNames:` would select every node. */
-function withBlanks(stored: unknown, applied: unknown): unknown {
-  if (!isMapping(stored) || !isMapping(applied)) return stored;
-  return Object.fromEntries([
-    ...Object.entries(applied).filter(([, value]) => value === null),
-    ...Object.entries(stored).map(([key, value]) => [key, withBlanks(value, applied[key])] as const),
-  ]);
-}
-
 /** @throws InputError unless the request may start. */
 export function admit(request: Request, namespaces: string[], withCyclops: Request[]): void {
   const refusal = (message: string) => new InputError([{ message }]);
   if (namespaces.length > 0 && !namespaces.includes(request.metadata.namespace ?? '')) {
     throw refusal(`Requests are run only from ${some(namespaces)}. Create it there`);
   }
-  const groups = groupsOf(manifestOf(request));
+  const groups = groupsOf(parseStored(request));
   for (const other of withCyclops) {
     const theirs: unknown[] = [other.spec?.nodeGroupName, other.spec?.nodeGroupsList].flat();
     const shared = groups.find((group) => theirs.includes(group));

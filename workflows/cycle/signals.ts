@@ -64,7 +64,7 @@ export function listen(cycle: Cycle): void {
       'Forced',
       log('force', argument, applies ? target?.name : 'ignored: no such node is being retired'),
     );
-    const deadline = Date.now() + (durationOf(argument, 'within') ?? DEFAULT_FORCE_MS);
+    const deadline = Date.now() + (durationOf(argument, 'within', 0) ?? DEFAULT_FORCE_MS);
     if (target?.state.is === 'retiring') target.state.deadline = earliest([target.state.deadline, deadline]);
     if (target) giveUpGate(cycle, target.instanceId, why);
     cycle.stir();

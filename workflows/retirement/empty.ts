@@ -45,6 +45,8 @@ export async function emptyNode(run: Retirement, orders: Orders): Promise<Emptin
     await together(drainInSlot(), leaveLoadBalancers(run, orders));
   }
   await waitForVolumes(run, emptiness);
+  // A drain can take hours, in which another member may have died.
+  await passEtcdGate(run, orders);
   return emptiness;
 }
 

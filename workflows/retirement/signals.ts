@@ -44,7 +44,7 @@ export function listen(run: Retirement): void {
   });
   setHandler(force, (argument) => {
     logIntervention(run.interventions, 'force', argument);
-    const deadline = Date.now() + (durationOf(argument, 'within') ?? DEFAULT_FORCE_MS);
+    const deadline = Date.now() + (durationOf(argument, 'within', 0) ?? DEFAULT_FORCE_MS);
     for (const held of run.causes) held.forcedDeadline = earliest([held.forcedDeadline, deadline]);
   });
 }

@@ -103,7 +103,7 @@ export async function releaseGroup(
   const { autoScaling } = task.aws;
   const notes: string[] = [];
   let group = await task.fleet.findGroup(name);
-  const [original, ...ours] = changes.max ?? [0];
+  const [original = 0, ...ours]: number[] = changes.max ?? [];
   if (group && ours.length > 0 && (group.max !== ours[0] || group.desired > original)) {
     // Either may be a read that has not caught up with our last change.
     await sleep(task.settings.settleMs, task.signal);

@@ -17,13 +17,13 @@ export const changesOf = ({ ledger, changes }: GroupState): GroupChanges => ({ s
 /** The targets that extra capacity is for: those being retired, then those next in line, as far as the surge allows. */
 function covered(cycle: Cycle, leaving: ReadonlySet<string> = new Set()): Target[] {
   if (cycle.state.ending) return [];
-  const retiring = cycle.inFlight.filter(
-    ({ instanceId, state }) => state.replacement && !state.booked && !leaving.has(instanceId),
-  );
   const present = cycle.stillInGroup;
-  const next = cycle.waiting
-    .filter(({ detached, instanceId }) => detached || present.has(instanceId))
-    .slice(0, cycle.allowance);
+  const isAlive = ({ detached, instanceId }: Target) =>
+    (detached === true || present.has(instanceId)) && !leaving.has(instanceId);
+  const retiring = cycle.inFlight.filter(
+    (target) => target.state.replacement && !target.state.booked && isAlive(target),
+  );
+  const next = cycle.waiting.filter(isAlive).slice(0, cycle.allowance);
   return [...retiring, ...next].slice(0, cycle.window.surge);
 }
 
@@ -65,7 +65,7 @@ export async function resize(cycle: Cycle, group: GroupState, by: number): Promi
 function makeRoom(group: GroupState, desired: number): void {
   const { max } = group.ledger.size;
   if (desired <= max) return;
-  const [original, ...ours] = group.changes.max ?? [max];
+  const [original = max, ...ours]: number[] = group.changes.max ?? [];
   // A raise that was recorded may not have been made, so any of our values can be the one that stands.
   group.changes.max = ours.includes(max) ? [original, desired, max] : [max, desired];
 }

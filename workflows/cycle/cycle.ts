@@ -94,6 +94,12 @@ export class Cycle {
     return canary.is === 'flying' ? Math.max(0, (this.request.canary?.nodes ?? 0) - begun) : 0;
   }
 
+  /** A node timeout that was cut short to end the cycle must not make healing fail too, and leave the surplus behind. */
+  timeoutFor({ extra }: Target): number {
+    const { nodeMs, workloadsMs } = this.request.timeouts;
+    return extra ? Math.max(nodeMs, workloadsMs) : nodeMs;
+  }
+
   groupOf({ group }: { group: string }): GroupState {
     const found = this.state.groups.find(({ ledger }) => ledger.group === group);
     if (!found) throw new Error(`${group} is not one of the cycle's groups`);

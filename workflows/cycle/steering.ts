@@ -42,10 +42,11 @@ export class Steering {
   }
 }
 
-export function wishesFor(cycle: Cycle, { state, extra }: InFlight): Omit<Amendment, 'cause'> {
+export function wishesFor(cycle: Cycle, target: InFlight): Omit<Amendment, 'cause'> {
+  const { state, extra } = target;
   return {
     paused: cycle.paused,
-    timeoutMs: cycle.request.timeouts.nodeMs,
+    timeoutMs: cycle.timeoutFor(target),
     deadline: state.deadline,
     withdrawn: state.skipped !== undefined || (cycle.state.ending !== undefined && !extra),
   };

@@ -126,26 +126,28 @@ async function failIfStranded(cycle: Cycle): Promise<void> {
 export async function startRetirements(cycle: Cycle): Promise<void> {
   const starting = cycle.inFlight.filter(({ state }) => !state.told);
   if (starting.length === 0) return;
-  const { drain, preTerminationChecks: checks, terminationGracePeriodMs, acceptEtcdRisk, timeouts } = cycle.request;
-  const plain: VoluntaryCause = {
-    kind: 'cycle',
-    id: cycle.id,
-    startedAt: cycle.state.startedAt,
-    drain: DEFAULT_DRAIN,
-    checks: [],
-    timeoutMs: timeouts.nodeMs,
-  };
-  const joins = starting.map(({ instanceId, name, group, extra }) => ({
-    instance: { instanceId, group, nodeName: name === instanceId ? undefined : name },
-    cause: extra ? plain : { ...plain, drain, checks, terminationGracePeriodMs, acceptEtcdRisk },
-  }));
+  const { drain, preTerminationChecks: checks, terminationGracePeriodMs, acceptEtcdRisk } = cycle.request;
+  const joins = starting.map((target) => {
+    const { instanceId, name, group, extra } = target;
+    const timeoutMs = cycle.timeoutFor(target);
+    const plain: VoluntaryCause = {
+      kind: 'cycle',
+      id: cycle.id,
+      startedAt: cycle.state.startedAt,
+      drain: DEFAULT_DRAIN,
+      checks: [],
+      timeoutMs,
+    };
+    return {
+      instance: { instanceId, group, nodeName: name === instanceId ? undefined : name },
+      cause: extra ? plain : { ...plain, drain, checks, terminationGracePeriodMs, acceptEtcdRisk },
+    };
+  });
   cycle.revision += 1;
-  await act(
-    `Retire ${some(
-      starting.map(({ name }) => name),
-      2,
-    )}`,
-  ).joinRetirements(joins);
-  for (const { state } of starting) state.told = { paused: false, timeoutMs: plain.timeoutMs, withdrawn: false };
+  const names = starting.map(({ name }) => name);
+  await act(`Retire ${some(names, 2)}`).joinRetirements(joins);
+  for (const [at, { state }] of starting.entries()) {
+    state.told = { paused: false, timeoutMs: joins[at]?.cause.timeoutMs, withdrawn: false };
+  }
   cycle.revision += 1;
 }

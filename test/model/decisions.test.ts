@@ -142,7 +142,7 @@ test.each([
 });
 
 test("the UI's details show markup as text, and stay within Temporal's limit", () => {
-  const hostile = '| [x](http://example.com) <b>\n# '.repeat(50);
+  const hostile = '| [x](http://example.com) <b>\n```\n# '.repeat(50);
   const nodes = Array(5000).fill({ name: 'n'.repeat(63), zone: 'z', phase: 'Draining', waitingFor: [hostile] });
   const details = renderDetails({
     kind: 'node',
@@ -151,6 +151,8 @@ test("the UI's details show markup as text, and stay within Temporal's limit", (
     nodes,
     notes: Array(100).fill(hostile),
   });
-  expect(details).not.toMatch(/[^\\][[<]/);
+  const [before, table, after, ...rest] = details.split(/^```$/m);
+  expect(before + after).not.toMatch(/[^\\][[<`]/);
+  expect([table.includes('`'), rest]).toEqual([false, []]);
   expect(Buffer.byteLength(details)).toBeLessThan(20_000);
 });

@@ -9,6 +9,7 @@ import { findSetAside, waitUntilGone } from './instance';
 import { deleteNode, fenceNode, isolateNode, restoreNode } from './isolate';
 import { awaitHealthCheck, sendTrigger } from './node-checks';
 import { requestRetirement } from './node-request';
+import { repairWork } from './operations';
 import { makePlan } from './plan';
 import { completeHooks, terminateInstance } from './release';
 import { claimGroup, recordChanges, releaseGroup, setDesired } from './resize';
@@ -31,6 +32,7 @@ const work = {
   ...{ markTargets, unmarkTargets, shieldReplacements, unshieldReplacements },
   ...hookWork,
   ...etcdWork,
+  ...repairWork,
   ...fleetWork,
   // Coordinating
   ...{ takeLocks, queueForSlot, findClosed },

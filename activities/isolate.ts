@@ -1,6 +1,7 @@
+import type { Registration } from '../model/aws';
 import type { Node, Pod } from '../model/cluster';
 import { groupBy } from '../model/lists';
-import { fenced, isolated, restored } from '../model/marks';
+import { fenced, isolated, restored, retirementMarkOf } from '../model/marks';
 import { canReturn, isMovable, isServing } from '../model/pods';
 import { protectionOf } from '../model/protection';
 import type { InstanceRef, Workload } from '../model/reports';
@@ -29,6 +30,8 @@ export interface Isolated {
   longestGraceMs: number;
   tolerant: string[];
   workloads: Workload[];
+  /** What the Node's mark records, perhaps of an earlier run that was terminated. */
+  deregistered?: Registration[];
 }
 
 /** Cordons and taints the instance's Node, and takes stock of what runs on it. */
@@ -48,6 +51,7 @@ export async function isolateNode(task: Task, isolation: Isolation): Promise<Iso
     longestGraceMs: Math.max(0, ...movable.map((pod) => pod.graceMs)),
     tolerant: movable.filter(canReturn).map((pod) => pod.uid),
     workloads: workloadsOf(movable, await cluster.pods.view()),
+    deregistered: node && retirementMarkOf(node.annotations)?.deregistered,
   };
 }
 

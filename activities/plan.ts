@@ -6,6 +6,7 @@ import { isMovable } from '../model/pods';
 import { some } from '../model/text';
 import { findClosed } from './coordination';
 import { foreseeDelays } from './fleet/delays';
+import { deadCycleOn } from './operations/dead-cycle';
 import { readRequest, select } from './survey';
 import type { Task } from './task';
 
@@ -33,17 +34,14 @@ export async function makePlan(task: Task, manifest: unknown): Promise<Plan> {
       `${some(strangers)}: in the group, but not a Node. The cycle would wait for it to join, or fail`,
     );
   }
-  for (const { name, tags } of groups) {
-    const holder = tags[CYCLE_TAG];
-    if (holder === undefined) continue;
-    if ((await findClosed(task, [holder])).length === 0)
-      add('blocker', 'another-cycle', `${name} is being cycled by ${holder}. Wait for it, or abort it`);
-    else
-      add(
-        'warning',
-        'dead-cycle',
-        `${holder} ended without cleaning up ${name}, which may be larger than it should be`,
-      );
+  for (const group of groups) {
+    const holder = group.tags[CYCLE_TAG];
+    if (holder !== undefined && (await findClosed(task, [holder])).length === 0) {
+      add('blocker', 'another-cycle', `${group.name} is being cycled by ${holder}. Wait for it, or abort it`);
+      continue;
+    }
+    const problem = await deadCycleOn(task, group);
+    if (problem) add('blocker', 'dead-cycle', problem);
   }
   findings.push(
     ...(await foreseeDelays(task, request, groups)),

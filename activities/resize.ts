@@ -1,5 +1,5 @@
 import { changedDesired, type Group, isLive } from '../model/aws';
-import { CYCLE_TAG, LEDGER_TAG } from '../model/ownership';
+import { CYCLE_TAG, LEDGER_TAG, type RaisedMax } from '../model/ownership';
 import { isRejection, wasThrottled } from './aws/clients';
 import { Denial, Refusal } from './refusal';
 import { imbalanceOf } from './survey';
@@ -9,8 +9,10 @@ import { sleep } from './time';
 /** What a cycle has changed on a group, as its tag records it. */
 export interface GroupChanges {
   surplus: number;
-  /** The maximum before we raised it, the latest value that we may have set, and the earlier ones. */
-  max?: [from: number, to: number, ...earlier: number[]];
+  /** Desired capacity with that surplus in it, and when. By these `repair` tells what has been given back since. */
+  desired: number;
+  at: number;
+  max?: RaisedMax;
   /** We suspended `AZRebalance`. */
   suspended?: boolean;
 }

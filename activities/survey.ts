@@ -3,6 +3,7 @@ import { describeLaunches } from '../model/drift';
 import { formatDuration } from '../model/duration';
 import { InputError, parkedReason, parseManifest, toCycleRequest } from '../model/input';
 import { type Ledger, openLedger } from '../model/ledger';
+import { CYCLE_TAG } from '../model/ownership';
 import { lastingTaints } from '../model/readiness';
 import type { CycleRequest } from '../model/request';
 import { type Selected, selectTargets } from '../model/selection';
@@ -12,6 +13,7 @@ import { Examiner } from './fleet/drift';
 import { launchesOf } from './fleet/launches';
 import { groupsFor } from './fleet/lineup';
 import { addressed } from './node-checks';
+import { deadCycleOn } from './operations/dead-cycle';
 import { Refusal } from './refusal';
 import type { Task } from './task';
 import { inParallel } from './time';
@@ -73,6 +75,10 @@ export async function survey(task: Task, request: CycleRequest, names: string[])
     return { targets: [], groups: [], warnings: seen.findings.map(({ message }) => message) };
   const blocker = seen.findings.find(({ severity }) => severity === 'blocker');
   if (blocker) throw new Refusal(blocker.message);
+  const [problem] = (await Promise.all(seen.groups.map((group) => deadCycleOn(task, group)))).filter(Boolean);
+  if (problem) throw new Refusal(problem);
+  // Reads that still had the last cycle's tags were out of date in other ways too.
+  if (seen.groups.some(({ tags }) => CYCLE_TAG in tags)) seen = await select(task, request, names);
 
   // Only those that were there at first are awaited: a busy autoscaler may never leave the group at rest.
   for (

@@ -1,5 +1,6 @@
 import type { Registration } from '../model/aws';
 import { MINUTE } from '../model/duration';
+import { deregistering } from '../model/marks';
 import { some } from '../model/text';
 import type { Found } from './aws/balancers';
 import type { Task } from './task';
@@ -31,11 +32,21 @@ export async function findTargets(task: Task, instanceId: string, leavingSince?:
   );
 }
 
-/** Deregisters the instance and waits until its connections have drained. */
-export async function deregisterTargets(task: Task, instanceId: string, found: Found[]): Promise<void> {
+/**
+ * Deregisters the instance and waits until its connections have drained. If it `mayStay`, the places are recorded on its
+ * Node first. One that AWS is taking must not wait for the cluster.
+ */
+export async function deregisterTargets(
+  task: Task,
+  instanceId: string,
+  found: Found[],
+  mayStay: boolean,
+): Promise<void> {
   const { balancers, settings } = task;
   let serving = found.filter(({ draining }) => !draining).map(({ place }) => place);
   let awaited = found.map(({ place }) => place);
+  const node = mayStay ? await task.cluster.nodeOf({ instanceId }) : undefined;
+  if (node) await task.cluster.editNode(node, (current) => deregistering(current, serving), task.signal);
   let deregisteredAt = 0;
   while (awaited.length > 0) {
     // A controller that has not seen the exclusion label yet may register the instance again.

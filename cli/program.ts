@@ -6,6 +6,7 @@ import { addFreezeCommands, addGroupsCommand } from './commands/fleet';
 import { addInspectCommands } from './commands/inspect';
 import { addLocalCommands } from './commands/local';
 import { addNodeCommands } from './commands/node';
+import { addOperationsCommands } from './commands/operations';
 import { addScheduleCommands } from './commands/schedule';
 import { addSteerCommands } from './commands/steer';
 import { addWorkerCommands } from './commands/worker';
@@ -35,6 +36,7 @@ export function buildProgram(app: App): Command {
   addGroupsCommand(program, app);
   addSteerCommands(program.commandsGroup('Steer:'), app);
   addFreezeCommands(program, app);
+  addOperationsCommands(program.commandsGroup('Explain and recover:'), app);
   addWorkerCommands(program.commandsGroup('Run:'), app);
   addLocalCommands(program, app);
   return program.helpCommand('help [command]', "show a command's flags");

@@ -7,6 +7,7 @@ export * from './input';
 export type { ListOptions, Summary } from './list';
 export * from './model';
 export { Noderoll } from './noderoll';
+export type { RepairOptions } from './operations/repair';
 export type { DrainOptions, RetireOptions, StartedRetirement } from './retirements';
 export type { Schedule, Schedules } from './schedules';
 export type { ConnectOptions } from './settings';

@@ -1,11 +1,13 @@
 // The part of the model that the library's users need. Nothing here loads Temporal's SDK or a schema.
 
+export type { Check } from '../model/diagnosis';
 export { formatDuration, HOUR, MINUTE, parseDuration, SECOND } from '../model/duration';
 export { describeFreeze, type Freeze, type FreezeOutcome } from '../model/freeze';
 export { cycleId, retirementId, taskQueueOf } from '../model/ids';
 export type { GroupReport, InstanceReport, Inventory, Role } from '../model/inventory';
 export type { Entry } from '../model/lineup';
 export type * from '../model/plan';
+export type { Leftover, RepairOutcome } from '../model/repair';
 export { isAmount } from '../model/request';
 export type {
   Amount,
@@ -33,3 +35,4 @@ export type {
   Step,
 } from '../model/status';
 export { count, some } from '../model/text';
+export { type NodeTimeline, type Report, type Span, totalsOf, type Use } from '../model/timeline';

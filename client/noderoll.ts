@@ -1,9 +1,12 @@
+import type { Check } from '../model/diagnosis';
 import type { FreezeOutcome } from '../model/freeze';
 import type { Manifest, NodeGroupManifest } from '../model/input';
 import type { Inventory } from '../model/inventory';
 import type { Entry } from '../model/lineup';
 import type { Plan } from '../model/plan';
+import type { Leftover, RepairOutcome } from '../model/repair';
 import type { Attribution } from '../model/status';
+import type { Report } from '../model/timeline';
 import * as control from './control';
 import { planCycle, type StartedCycle, startCycle, type StartOptions } from './cycles';
 import { findRun } from './find';
@@ -11,6 +14,9 @@ import * as fleet from './fleet';
 import { follow, type FollowOptions } from './follow';
 import { Link } from './link';
 import { list, type ListOptions, type Summary, withProgress } from './list';
+import { doctor } from './operations/doctor';
+import { leftovers, repair, type RepairOptions } from './operations/repair';
+import { report } from './operations/report';
 import type { CycleInput } from './requests';
 import { type DrainOptions, type RetireOptions, type StartedRetirement, startRetirement } from './retirements';
 import { Schedules } from './schedules';
@@ -137,6 +143,26 @@ export class Noderoll {
   /** What a person has paused stays paused. */
   unfreeze(): Promise<FreezeOutcome> {
     return fleet.unfreeze(this.link);
+  }
+
+  /** Where the time went, and who intervened. It needs no worker. */
+  report(id: string): Promise<Report> {
+    return report(this.link, id);
+  }
+
+  /** Checks Temporal, and a worker's access to Kubernetes and AWS. A missing worker is a finding, not an error. */
+  doctor(): Promise<Check[]> {
+    return doctor(this.link);
+  }
+
+  /** What workflows left behind that were terminated or lost. It changes nothing. */
+  leftovers(): Promise<Leftover[]> {
+    return leftovers(this.link);
+  }
+
+  /** Undoes the leftovers, and waits until that is done. Extra instances are drained first. */
+  repair(options: RepairOptions = {}): Promise<RepairOutcome> {
+    return repair(this.link, options);
   }
 
   /** Closes the connection. Work that was started goes on. */

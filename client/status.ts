@@ -121,7 +121,7 @@ async function reconstruct(link: Link, run: Run, cause: Error | undefined): Prom
     cause instanceof TerminatedFailure ? `Terminated in Temporal (${cause.message})` : 'Timed out in Temporal';
   const notes = [
     ...last.notes,
-    'Nothing was undone: cordons, taints, suspended processes and extra instances may remain.',
+    'Nothing was undone: cordons, taints, suspended processes and extra instances may remain. Run noderoll repair.',
     known ? 'The nodes are shown as they last stood.' : 'No worker could tell how far it got.',
   ];
   return { ...ended, phase: 'Failed', message: `${how}, with no chance to heal`, notes, terminated: true };

@@ -1,3 +1,4 @@
+import type { Registration } from './aws';
 import type { Node, Taint } from './cluster';
 import type { Labels } from './selector';
 
@@ -26,6 +27,8 @@ export interface RetirementMark {
   cordoned: boolean;
   /** The labels that are ours. */
   labels: string[];
+  /** Where the instance is to be registered again, if it stays. */
+  deregistered?: Registration[];
 }
 
 /** A change to a Node. `null` removes a key. */
@@ -57,6 +60,7 @@ export function isolated(node: Node, by: { workflow: string; epoch: string; leav
     epoch: by.epoch,
     cordoned: before?.cordoned === true || !node.unschedulable,
     labels: [...new Set([...(before?.labels ?? []), ...added])],
+    deregistered: before?.deregistered,
   };
   return {
     annotations: { [RETIREMENT]: JSON.stringify(mark) },
@@ -69,6 +73,16 @@ export function isolated(node: Node, by: { workflow: string; epoch: string; leav
 export function fenced(node: Node, epoch: string): NodeEdit | undefined {
   const mark = retirementMarkOf(node.annotations);
   return mark && { annotations: { [RETIREMENT]: JSON.stringify({ ...mark, epoch }) } };
+}
+
+/** Recorded before the instance leaves those places. */
+export function deregistering(node: Node, places: Registration[]): NodeEdit | undefined {
+  const mark = retirementMarkOf(node.annotations);
+  const known = new Set(mark?.deregistered?.map((place) => JSON.stringify(place)));
+  const added = places.filter((place) => !known.has(JSON.stringify(place)));
+  if (!mark || added.length === 0) return undefined;
+  const deregistered = [...(mark.deregistered ?? []), ...added];
+  return { annotations: { [RETIREMENT]: JSON.stringify({ ...mark, deregistered }) } };
 }
 
 /** With `keepCordon`, a plain cordon stays, which `kubectl uncordon` lifts. */

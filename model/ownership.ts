@@ -22,3 +22,14 @@ export function isOurs(group: Group, scope: Scope): boolean {
   const heldByUs = group.tags[CYCLE_TAG]?.startsWith(cycleId(scope.cluster, '')) ?? false;
   return heldByUs || isClusterTagged(group.tags, scope.cluster);
 }
+
+/** A group's maximum before we raised it, the latest value that we may have set, and the earlier ones. */
+export type RaisedMax = [from: number, to: number, ...earlier: number[]];
+
+/** What to record before a maximum that stands at `max` is raised to fit `desired`. */
+export function withRoomFor(desired: number, max: number, recorded: RaisedMax | undefined): RaisedMax | undefined {
+  if (desired <= max) return recorded;
+  const [original = max, ...ours]: number[] = recorded ?? [];
+  // A raise that was recorded may not have been made, so any of our values can be the one that stands.
+  return ours.includes(max) ? [original, desired, max] : [max, desired];
+}

@@ -72,6 +72,8 @@ export interface CycleStatus extends CommonStatus {
   phase: CyclePhase;
   /** Why no further node is started, when that is a freeze, a window, the cluster's budget or an earlier cycle. */
   hold?: string;
+  /** Set when its canary is done, and it goes on only after a `resume`. */
+  awaitingApproval?: true;
   groups: string[];
   strategy?: Strategy;
   concurrency?: number;

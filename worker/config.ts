@@ -1,12 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { closest } from 'fastest-levenshtein';
 import { parse } from 'yaml';
+import { temporalSettings } from '../client/temporal';
 import { reasonOf } from '../model/text';
+import { type Channels, readChannels } from './notify/options';
 import type { Option } from './option-kinds';
 import { OPTIONS } from './options';
 
 type Values = { [Name in keyof typeof OPTIONS]: (typeof OPTIONS)[Name]['default'] };
-export type Config = Values & { cluster: string };
+export type Config = Values & { cluster: string; channels: Channels };
 
 type Env = Readonly<Record<string, string | undefined>>;
 
@@ -53,8 +55,14 @@ export function readConfig(flags: Env, env: Env): Config {
   if (cluster === '') problems.push('No cluster is named: pass --cluster, or set NODEROLL_CLUSTER');
   else if (!/^[\w][\w.-]{0,99}$/.test(cluster))
     problems.push("The cluster's name must be up to 100 letters, digits, dots, dashes and underscores");
+  const channels = readChannels(env, problems);
+  try {
+    temporalSettings(env);
+  } catch (error) {
+    problems.push(reasonOf(error));
+  }
   if (problems.length > 0) throw new ConfigError(problems);
-  return { ...values, cluster };
+  return { ...values, cluster, channels };
 }
 
 function readFile(path: string, problems: string[]): Record<string, string> {

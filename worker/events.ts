@@ -5,6 +5,7 @@ import { failedWith } from '../activities/kubernetes/transport';
 import type { EventSinks, NodeEvent } from '../model/events';
 import { reasonOf, truncate } from '../model/text';
 import { countEvent, countPhase } from './metrics/counters';
+import { startNotifiers } from './notify';
 import type { ServiceContext } from './service';
 
 /** Logs, counts and passes on what workflows announce. Sinks are not called on replay, and nothing waits for them. */
@@ -28,11 +29,12 @@ export function createSinks(context: ServiceContext): InjectedSinks<EventSinks> 
         },
       },
       phase: {
-        fn: ({ workflowId }, change) => {
+        fn: (info, change) => {
           const { phase, message, node } = change;
-          const fields = { workflow: workflowId, node: node?.name, instance: node?.instanceId, phase };
+          const fields = { workflow: info.workflowId, node: node?.name, instance: node?.instanceId, phase };
           log[phase === 'Failed' ? 'warn' : 'info'](fields, message);
           countPhase(change);
+          if (change.kind === 'cycle') startNotifiers(context, info, change);
         },
       },
     },

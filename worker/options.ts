@@ -1,6 +1,7 @@
 import { DEFAULT_SETTINGS as DEFAULTS } from '../model/settings';
 import { INTAKE_OPTIONS } from './intake/options';
 import { METRICS_OPTIONS } from './metrics/options';
+import { NOTIFY_OPTIONS } from './notify/options';
 import { choice, choices, duration, list, number, text, toggle } from './option-kinds';
 import { RESOURCE_OPTIONS } from './resources/options';
 import { ETCD_OPTIONS } from './etcd-options';
@@ -56,6 +57,7 @@ export const OPTIONS = {
   ),
   deregisterTargetTypes: choices(['target-group', 'classic-elb'], 'The kinds of load balancer that are searched'),
   ...METRICS_OPTIONS,
+  ...NOTIFY_OPTIONS,
   ...INTAKE_OPTIONS,
   ...RESOURCE_OPTIONS,
   ...ETCD_OPTIONS,

@@ -10,12 +10,14 @@ import { DEFAULT_SETTINGS, type Settings } from '../model/settings';
 import { reasonOf } from '../model/text';
 import { ensureAttributes } from './attributes';
 import type { Config } from './config';
+import { doctorActivities } from './doctor';
 import { createSinks } from './events';
 import { runIntake } from './intake';
 import { observe } from './intake/observe';
 import { type Logger, logRetry } from './log';
 import { withMetrics } from './metrics';
 import type { Health } from './metrics/server';
+import { notifierActivities } from './notify';
 import { awaitPairing, guardPairing } from './pairing';
 import { serveResources } from './resources';
 import type { ServiceContext } from './service';
@@ -92,7 +94,7 @@ async function serve(context: ServiceContext, { connection: client, temporal, he
     namespace: temporal.namespace,
     taskQueue,
     workflowBundle: { codePath: join(__dirname, '..', 'workflow-bundle.js') },
-    activities: createActivities(world),
+    activities: { ...createActivities(world), ...notifierActivities(context), ...doctorActivities(context) },
     sinks: createSinks(context),
     // Activities mostly wait, so they are cheap. With a slot for each, no kind of work can starve another.
     maxConcurrentActivityTaskExecutions: 10_000,

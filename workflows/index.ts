@@ -11,4 +11,5 @@ export {
 } from './errands';
 export { checkFleet } from './fleet/check';
 export * from './hooks';
+export * from './operations';
 export { retireNode } from './retire-node';

@@ -3,8 +3,8 @@ import {
   type CycleStatus,
   formatDuration,
   hasEnded,
-  type Intervention,
   type NodeStatus,
+  type Report,
   SECOND,
   type Status,
 } from '../../client/model';
@@ -55,7 +55,7 @@ export function progressOf({ progress, nodes }: CycleStatus): string {
   return [`${progress.done}/${count(progress.total, 'node')}`, ...others].join(', ');
 }
 
-export function describeIntervention({ action, detail, by, reason }: Intervention): string {
+export function describeIntervention({ action, detail, by, reason }: Report['interventions'][number]): string {
   return [action, detail, by && `by ${by}`].filter(Boolean).join(' ') + (reason ? `: ${reason}` : '');
 }
 

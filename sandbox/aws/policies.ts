@@ -12,7 +12,7 @@ interface Subject {
 type Params = Partial<
   Record<'AutoScalingGroupName' | 'InstanceId' | 'QueueUrl' | 'QueueName' | 'RoleName', string> &
     Record<'Name' | 'Rule' | 'ResourceARN', string> &
-    Record<'InstanceIds' | 'Resources', string[]> & { Tags: { Key: string; ResourceId?: string }[] }
+    Record<'InstanceIds' | 'Resources' | 'Names', string[]> & { Tags: { Key: string; ResourceId?: string }[] }
 >;
 
 const matchesAny = (patterns: string | string[], text: string) =>
@@ -69,6 +69,8 @@ function subjectsOf(world: World, { service, action, ...call }: AwsCall): Subjec
   const params: Params = call.params;
   const named = (resource: string) => ({ arn: arn(service, service === 'iam' ? '' : world.region, resource) });
   if (service === 'sqs') return [named(params.QueueName ?? params.QueueUrl?.split('/').at(-1) ?? '*')];
+  if (service === 'ssm' && params.Names)
+    return params.Names.map((name) => named(`parameter/${name.replace(/^\//, '')}`));
   if (service === 'iam') return [named(`role/${params.RoleName ?? '*'}`)];
   if (service === 'events')
     return [params.ResourceARN ? { arn: params.ResourceARN } : named(`rule/${params.Name ?? params.Rule ?? '*'}`)];

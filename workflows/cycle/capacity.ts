@@ -1,6 +1,7 @@
 import type { GroupChanges } from '../../activities/resize';
 import { detached, lost, reattached, resized } from '../../model/ledger';
 import { chunks, groupBy } from '../../model/lists';
+import { withRoomFor } from '../../model/ownership';
 import { count, reasonOf } from '../../model/text';
 import { act } from '../activities';
 import type { Cycle } from './cycle';
@@ -12,7 +13,12 @@ const DETACHED_AT_ONCE = 20;
 
 // Every change to a group is made from the cycle's main loop, one after the other.
 
-export const changesOf = ({ ledger, changes }: GroupState): GroupChanges => ({ surplus: ledger.surplus, ...changes });
+export const changesOf = ({ ledger, changes }: GroupState): GroupChanges => ({
+  surplus: ledger.surplus,
+  desired: ledger.size.desired,
+  at: Date.now(),
+  ...changes,
+});
 
 /** The targets that extra capacity is for: those being retired, then those next in line, as far as the surge allows. */
 function covered(cycle: Cycle, leaving: ReadonlySet<string> = new Set()): Target[] {
@@ -63,11 +69,7 @@ export async function resize(cycle: Cycle, group: GroupState, by: number): Promi
 
 /** Notes that the maximum is about to be raised, before it is. */
 function makeRoom(group: GroupState, desired: number): void {
-  const { max } = group.ledger.size;
-  if (desired <= max) return;
-  const [original = max, ...ours]: number[] = group.changes.max ?? [];
-  // A raise that was recorded may not have been made, so any of our values can be the one that stands.
-  group.changes.max = ours.includes(max) ? [original, desired, max] : [max, desired];
+  group.changes.max = withRoomFor(desired, group.ledger.size.max, group.changes.max);
 }
 
 async function detachNext(cycle: Cycle): Promise<void> {

@@ -61,7 +61,7 @@ export interface GroupState {
   poolIsClean?: boolean;
   /** Stale spares whose retirement has been started. */
   discarded?: string[];
-  changes: Omit<GroupChanges, 'surplus'>;
+  changes: Pick<GroupChanges, 'max' | 'suspended'>;
   /** The surplus that the group's tag shows. */
   recorded: number;
   /** How many replacements have been used, by zone. */

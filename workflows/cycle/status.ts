@@ -27,6 +27,7 @@ export function statusOf(cycle: Cycle, ended = false): CycleStatus {
     paused,
     message: ended && state.ending ? state.ending.message : messageOf(cycle, nodes, paused),
     hold: holdOf(cycle),
+    awaitingApproval: (state.canary?.is === 'awaiting-approval' && !state.ending) || undefined,
     groups: state.groupNames,
     strategy: state.request?.strategy,
     concurrency: selected.length > 0 ? cycle.window.width : undefined,

@@ -67,6 +67,7 @@ async function isolate(run: Retirement, orders: Orders) {
   });
   run.instance.nodeName = stock.node?.name ?? run.instance.nodeName;
   if (!run.stock?.node) run.stock = stock;
+  if (run.deregistered.length === 0) run.deregistered = [...(stock.deregistered ?? [])];
   return stock;
 }
 
@@ -169,7 +170,11 @@ async function leaveLoadBalancers(run: Retirement, orders: Orders): Promise<void
     ...found.flatMap(({ place, draining }) => (draining || known.has(JSON.stringify(place)) ? [] : place)),
   );
   const kinds = unique(found.map(({ place }) => eventKindOf(place)));
-  await announcing(run, kinds, act('Deregister, and let connections drain').deregisterTargets(instanceId, found));
+  await announcing(
+    run,
+    kinds,
+    act('Deregister, and let connections drain').deregisterTargets(instanceId, found, !orders.imposed),
+  );
   run.waits.delete('deregisterTargets');
   for (const kind of kinds) run.announce(`${kind}Succeeded`, 'Deregistered, and its connections have drained');
 }

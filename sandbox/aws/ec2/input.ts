@@ -48,3 +48,7 @@ function reader<T extends { tags?: Tags }>(
   const field = fields[name] ?? refuse(badValue(`The filter '${name}' is invalid`));
   return (item) => [field(item)];
 }
+
+export function stopIfDryRun({ DryRun }: { DryRun?: boolean }): void {
+  if (DryRun) throw new AwsError('DryRunOperation', 'Request would have succeeded, but DryRun flag is set.', 412);
+}

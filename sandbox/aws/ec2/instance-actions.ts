@@ -5,7 +5,7 @@ import { page } from '../paging';
 import { addTags, tagList } from '../tags';
 import type { InstanceState } from '../types';
 import type { Actions, World } from '../world';
-import { applyFilters, badValue, given, tagsFor } from './input';
+import { applyFilters, badValue, given, tagsFor, stopIfDryRun } from './input';
 import { bootMachine, createMachine, terminateMachine } from './machines';
 import type { Machine } from './state';
 import { blueprintFrom, findTemplate, findVersion, templateBlueprint } from './templates';
@@ -85,8 +85,7 @@ export const instanceActions = {
   TerminateInstances(world, input: Ec2.TerminateInstancesRequest): Ec2.TerminateInstancesResult {
     if (!input.InstanceIds?.length) throw new AwsError('InvalidParameterCombination', 'No instances specified');
     const machines = findMachines(world, input.InstanceIds);
-    if (input.DryRun)
-      throw new AwsError('DryRunOperation', 'Request would have succeeded, but DryRun flag is set.', 412);
+    stopIfDryRun(input);
     return {
       TerminatingInstances: machines.map((machine) => {
         const PreviousState = describeState(machine.state);

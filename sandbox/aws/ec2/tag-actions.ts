@@ -2,7 +2,7 @@ import type * as Ec2 from '@aws-sdk/client-ec2';
 import { AwsError, refuse } from '../errors';
 import { addTags, toTags, type Tags } from '../tags';
 import type { Actions, World } from '../world';
-import { badValue, given } from './input';
+import { badValue, given, stopIfDryRun } from './input';
 import { findMachines } from './instance-actions';
 
 export const ec2TagActions = {
@@ -19,12 +19,15 @@ export const ec2TagActions = {
         throw new AwsError('TagLimitExceeded', 'The maximum number of Tags for a resource has been reached.');
       }
     }
+    stopIfDryRun(input);
     for (const tags of resources) addTags(tags, added);
   },
 
   /** A tag given with a value is deleted only if it has that value. With no tags given, all are deleted. */
   DeleteTags(world, input: Ec2.DeleteTagsRequest): void {
-    for (const tags of tagsOfResources(world, input.Resources)) {
+    const resources = tagsOfResources(world, input.Resources);
+    stopIfDryRun(input);
+    for (const tags of resources) {
       for (const [key, value] of tags) {
         const named = input.Tags?.some(({ Key, Value = value }) => Key === key && Value === value) ?? true;
         if (named && !isReserved(key)) tags.delete(key);

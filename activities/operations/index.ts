@@ -1,0 +1,8 @@
+import { findLeftovers } from './leftovers';
+import { awaitRetired, lowerFor, openAccount, planReturn, reattachFor, recordFor, releaseFor } from './repair-groups';
+import { liftShields, liftTaints, repairNode, withdrawOrphans } from './repair-nodes';
+
+export const repairWork = {
+  ...{ findLeftovers, withdrawOrphans, repairNode, liftTaints, liftShields },
+  ...{ openAccount, reattachFor, recordFor, lowerFor, planReturn, awaitRetired, releaseFor },
+};

@@ -1,0 +1,42 @@
+import type { V1SelfSubjectAccessReview } from '@kubernetes/client-node';
+import type { Transport } from '../../activities/kubernetes/transport';
+import type { Check } from '../../model/diagnosis';
+import { type Feature, FEATURES, KUBERNETES_RULES, type KubernetesRule } from '../../model/permissions';
+import { count } from '../../model/text';
+
+/** How bad it is to lack a feature's permissions; `undefined` if this worker does not use the feature. */
+export type Weigh = (feature: Feature) => 'fault' | 'warning' | undefined;
+
+/** Asks the API server what the worker may do. A review is not stored, and anybody may ask for their own. */
+export async function checkRbac(api: Transport, weigh: Weigh): Promise<Check[]> {
+  const rules = KUBERNETES_RULES.filter(({ feature }) => weigh(feature));
+  const checks = await Promise.all(
+    rules.map(async (rule): Promise<Check[]> => {
+      const allowed = await Promise.all(rule.verbs.map((verb) => may(api, verb, rule)));
+      const verbs = rule.verbs.filter((_, at) => !allowed[at]);
+      const { group, resource, namespace, feature } = rule;
+      if (verbs.length === 0) return [];
+      const role = namespace ? `Role in namespace ${namespace}` : 'ClusterRole';
+      const wanted = `{apiGroups: ["${group}"], resources: [${resource}], verbs: [${verbs.join(', ')}]}`;
+      return [
+        {
+          ...{ area: 'Kubernetes', result: weigh(feature) ?? 'warning' },
+          message: `The worker may not ${verbs.join(', ')} ${resource}${group && ` in ${group}`}, needed for ${FEATURES[feature]}`,
+          mend: `Add to its ${role}: ${wanted}`,
+        },
+      ];
+    }),
+  );
+  const message = `The worker has all ${count(rules.flatMap(({ verbs }) => verbs).length, 'permission')}`;
+  return checks.flat().length > 0 ? checks.flat() : [{ area: 'Kubernetes', result: 'ok', message }];
+}
+
+async function may(api: Transport, verb: string, { group, namespace, ...rule }: KubernetesRule): Promise<boolean> {
+  const [resource, subresource] = rule.resource.split('/');
+  const { status } = await api.send<V1SelfSubjectAccessReview>(
+    'POST',
+    '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
+    { spec: { resourceAttributes: { group, resource, subresource, verb, namespace } } },
+  );
+  return status?.allowed ?? false;
+}

@@ -1,6 +1,6 @@
 import { WithStartWorkflowOperation, WorkflowNotFoundError } from '@temporalio/client';
-import type { Cause } from '../model/causes';
-import { describeCause } from '../model/causes';
+import type { UpdateDefinition } from '@temporalio/common';
+import { type Cause, describeCause } from '../model/causes';
 import { coordinatorId, retirementId, taskQueueOf } from '../model/ids';
 import { join, lock, type LockAnswer, requestSlot } from '../model/messages';
 import type { InstanceRef } from '../model/reports';
@@ -12,22 +12,28 @@ import { inParallel, unlessAborted } from './time';
 
 type Caller = Pick<Task, 'temporal' | 'settings'>;
 
-const coordinatorOf = ({ settings: { cluster } }: Caller) => ({
+export const coordinatorOf = ({ settings: { cluster } }: Caller) => ({
   workflowId: coordinatorId(cluster),
   taskQueue: taskQueueOf(cluster),
   staticSummary: 'Hands out group locks and drain slots',
 });
 
+/** Sends an update to the coordinator, starting one if none runs. */
+export function askCoordinator<Answer, Question>(
+  task: Task,
+  update: UpdateDefinition<Answer, [Question]>,
+  question: Question,
+): Promise<Answer> {
+  const options = { ...coordinatorOf(task), workflowIdConflictPolicy: 'USE_EXISTING' as const };
+  const start = {
+    args: [question] as [Question],
+    startWorkflowOperation: new WithStartWorkflowOperation('coordinator', options),
+  };
+  return unlessAborted(task.temporal.workflow.executeUpdateWithStart(update, start), task.signal);
+}
+
 export function takeLocks(task: Task, keys: string[]): Promise<LockAnswer> {
-  const startWorkflowOperation = new WithStartWorkflowOperation('coordinator', {
-    ...coordinatorOf(task),
-    workflowIdConflictPolicy: 'USE_EXISTING',
-  });
-  const answer = task.temporal.workflow.executeUpdateWithStart(lock, {
-    args: [{ holder: task.workflowId, keys }],
-    startWorkflowOperation,
-  });
-  return unlessAborted(answer, task.signal);
+  return askCoordinator(task, lock, { holder: task.workflowId, keys });
 }
 
 export async function queueForSlot(task: Task): Promise<void> {

@@ -6,7 +6,7 @@ import type { Status } from '../../model/status';
 import { findClosed } from '../coordination';
 import type { Task } from '../task';
 import { inParallel } from '../time';
-import { askCoordinator, coordinatorOptions } from './coordinator';
+import { askCoordinator, coordinatorOf } from '../coordination';
 
 /** The coordinator does not end while the cluster is frozen. */
 export async function readFreeze(task: Task): Promise<Freeze | undefined> {
@@ -22,7 +22,7 @@ export function switchFreeze(task: Task, freeze: Freeze | null): Promise<FreezeO
 /** Makes a `drain` or `retire` known to the coordinator, so that a freeze reaches it. */
 export async function enlistRetirement(task: Task, holder: string): Promise<void> {
   await task.temporal.workflow.signalWithStart('coordinator', {
-    ...coordinatorOptions(task),
+    ...coordinatorOf(task),
     signal: enlist,
     signalArgs: [{ holder }],
   });

@@ -6,7 +6,7 @@ import type { CycleStatus, EndPhase } from '../../model/status';
 import { type Opening, openingAt } from '../../model/windows';
 import { Refusal } from '../refusal';
 import type { Task } from '../task';
-import { askCoordinator } from './coordinator';
+import { askCoordinator } from '../coordination';
 
 // What a cycle asks before it begins, and before each node.
 

@@ -3,10 +3,9 @@ import type { Freeze, FreezeOutcome } from '../../model/freeze';
 import { coordinatorId } from '../../model/ids';
 import { enlist, frozen, query, setFreeze } from '../../model/messages';
 import type { Status } from '../../model/status';
-import { findClosed } from '../coordination';
+import { askCoordinator, coordinatorOf, findClosed } from '../coordination';
 import type { Task } from '../task';
 import { inParallel } from '../time';
-import { askCoordinator, coordinatorOf } from '../coordination';
 
 /** The coordinator does not end while the cluster is frozen. */
 export async function readFreeze(task: Task): Promise<Freeze | undefined> {

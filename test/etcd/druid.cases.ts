@@ -46,6 +46,7 @@ export function druidCases(rig) {
     const [authority, port] = [createAuthority(), await freePort()];
     const data = { 'bundle.crt': btoa(authority.cert) };
     await kube.apply({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'ca', namespace: name }, data });
+    if (backup) await rig.grant({ rbac: { secrets: [{ namespace: name, name: 'ca' }] } });
     for (const { address } of backup ? nodes : []) {
       const server = createServer(authority.issue([`etcd-client.${name}`]), (request, response) => {
         if (snapshots.answer === 200) snapshots.taken.push({ url: request.url, cordons: stage.cordons().length });

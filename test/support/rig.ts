@@ -1,11 +1,13 @@
 import { Client, Connection } from '@temporalio/client';
 import { Noderoll } from '../../client';
 import { type Sandbox, startSandbox } from '../../sandbox';
+import { allowGroup, grantRbac, shippedPolicy } from './permissions';
 import { stageFor } from './stage';
 import { spawnWorker } from './workers';
 
 /**
  * One sandbox and one worker for a test file. `settings` are the workers' `NODEROLL_*` variables.
+ * Every worker runs as the chart's service account and under the shipped IAM policy.
  * Tests run side by side in it, each on a stage of its own.
  */
 export function useRig(settings = {}, sandboxOptions = {}) {
@@ -14,10 +16,12 @@ export function useRig(settings = {}, sandboxOptions = {}) {
     sandbox: undefined as Sandbox,
     noderoll: undefined as Noderoll,
     temporal: undefined as Client,
+    /** The workers' token and policy. */
+    identity: { token: '', policy: shippedPolicy('worker', { cluster: 'sandbox', queue: '*' }) },
     /** The latest one started. */
     worker: undefined as ReturnType<typeof spawnWorker>,
     spawnWorker(env = {}, args = []) {
-      rig.worker = spawnWorker(rig.sandbox, { ...settings, ...env }, args);
+      rig.worker = spawnWorker(rig.sandbox, { ...settings, ...env }, args, rig.identity);
       workers.push(rig.worker);
       return rig.worker;
     },
@@ -26,11 +30,19 @@ export function useRig(settings = {}, sandboxOptions = {}) {
       await worker.ready();
       return worker;
     },
-    stage: (name, group = {}) => stageFor(rig, name, group),
+    /** Applies the chart's roles, with these values. */
+    grant: (values = {}) =>
+      grantRbac(rig.sandbox, { settings: { serveCyclops: settings.NODEROLL_SERVE_CYCLOPS }, ...values }),
+    stage(name, group = {}) {
+      // Foreign groups too: that the worker leaves them alone must be its own doing, not the policy's.
+      if (group.ours === false) allowGroup(rig.identity.policy, name);
+      return stageFor(rig, name, group);
+    },
   };
 
   beforeAll(async () => {
     rig.sandbox = await startSandbox({ nodes: 0, ui: false, ...sandboxOptions });
+    rig.identity.token = await rig.grant();
     await rig.startWorker();
     rig.noderoll = await Noderoll.connect({ env: rig.sandbox.env, identity: 'tester', timeoutMs: 30_000 });
     rig.temporal = new Client({ connection: await Connection.connect({ address: rig.sandbox.temporal.address }) });

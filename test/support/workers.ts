@@ -16,15 +16,19 @@ const QUICK = {
 
 let serial = 0;
 
-/** Starts a real worker process, whose Kubernetes and AWS calls can be told from others' by its name. */
-export function spawnWorker(sandbox, env = {}, args = []) {
+/**
+ * Starts a real worker process, whose Kubernetes and AWS calls can be told from others' by its name.
+ * It has the rights of `identity`, a service account's token and an IAM policy, or else an administrator's.
+ */
+export function spawnWorker(sandbox, env = {}, args = [], identity = undefined) {
   const name = `worker-${++serial}`;
+  if (identity) sandbox.aws.policy(name, identity.policy);
   const child = spawn(process.execPath, [CLI, 'worker', ...args], {
     env: {
       PATH: process.env.PATH,
       ...sandbox.env,
       ...QUICK,
-      KUBECONFIG: sandbox.proxy.kubeconfig(name),
+      KUBECONFIG: sandbox.proxy.kubeconfig(name, identity?.token),
       AWS_ACCESS_KEY_ID: name,
       ...env,
     },

@@ -74,12 +74,6 @@ export async function causeOutages(bench: Bench, workers: BenchWorker[], random:
     log(kind);
     await KINDS[kind]?.(bench, random, workers);
     await sleep(500);
-    for (const [at, worker] of workers.entries()) {
-      if (worker.isAlive()) continue;
-      if (kind !== 'a worker freezes') throw new Error(`A worker did not survive this: ${kind}`);
-      // Temporal's deadlock detector can abort a process that wakes in the middle of a workflow task.
-      log('the thawed worker has exited, and is restarted');
-      workers[at] = await bench.startWorker();
-    }
+    if (!workers.every((worker) => worker.isAlive())) throw new Error(`A worker did not survive this: ${kind}`);
   }
 }

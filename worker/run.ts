@@ -35,7 +35,8 @@ export async function runWorker(
     allowedHosts: config.allowedHosts,
     aws: { region: config.region, rate: config.awsRate, onRetry: logRetry(log) },
   });
-  const connection = Connection.lazy(temporal);
+  // Left to itself, gRPC waits up to two minutes between attempts to reconnect.
+  const connection = Connection.lazy({ ...temporal, channelArgs: { 'grpc.max_reconnect_backoff_ms': 3000 } });
   const context = { config, world, log, stop, temporal: new Client({ connection, namespace: temporal.namespace }) };
   const health: Health = { unready: config.observe ? undefined : 'Starting' };
   try {
@@ -103,6 +104,8 @@ async function serve(context: ServiceContext, { connection: client, temporal, he
     maxHeartbeatThrottleInterval: '800ms',
     stickyQueueScheduleToStartTimeout: '3s',
     shutdownForceTime: '15s',
+    // The SDK's types leave this out. Its default of 5 s aborts a process that was only stalled in mid-task.
+    ...{ isolateExecutionTimeout: '60s' },
   });
   health.unready = undefined;
   log.info({ cluster: world.settings.cluster, taskQueue, temporal: temporal.address }, 'Worker ready');

@@ -1,6 +1,7 @@
 import { Client, Connection } from '@temporalio/client';
 import { Noderoll } from '../../client';
 import { type Sandbox, startSandbox } from '../../sandbox';
+import { recordHistories } from './histories';
 import { allowGroup, grantRbac, shippedPolicy } from './permissions';
 import { stageFor } from './stage';
 import { spawnWorker } from './workers';
@@ -49,6 +50,7 @@ export function useRig(settings = {}, sandboxOptions = {}) {
   }, 600_000);
 
   afterAll(async () => {
+    if (process.env.RECORD_HISTORIES && rig.temporal) await recordHistories(rig.temporal);
     await Promise.all([rig.noderoll?.close(), rig.temporal?.connection.close(), ...workers.map((each) => each.kill())]);
     await rig.sandbox?.stop();
   });

@@ -78,6 +78,8 @@ export class Scope {
     const { fleet, settings } = this.context.world;
     const group = await fleet.findGroup(groupName);
     if (group && isOurs(group, settings)) return 'ours';
+    // One of our Nodes does not make a group ours that it is not in.
+    if (((await fleet.member(instanceId))?.group ?? groupName) !== groupName) return 'foreign';
     return this.nodeOf(instanceId).then(
       (node) => (node ? 'ours' : 'foreign'),
       () => 'unknown',

@@ -5,6 +5,7 @@ import { earliest } from '../../model/lists';
 import { freezeChanged, progress, report } from '../../model/messages';
 import type { NodeReport, Workload } from '../../model/reports';
 import { DEFAULT_FORCE_MS, isAmount } from '../../model/request';
+import { onSignal } from '../handlers';
 import { abort, force, pause, resume, set, skip, status } from '../messages';
 import type { Cycle } from './cycle';
 import { statusOf } from './status';
@@ -15,23 +16,23 @@ export function listen(cycle: Cycle): void {
   const log = logIntervention.bind(undefined, state.interventions);
 
   setHandler(status, () => statusOf(cycle));
-  setHandler(report, (latest) => takeReport(cycle, latest));
-  setHandler(progress, ({ waitingFor }) => {
+  onSignal(report, (latest) => takeReport(cycle, latest));
+  onSignal(progress, ({ waitingFor }) => {
     cycle.waitingFor = waitingFor;
     cycle.revision += 1;
   });
-  setHandler(pause, (argument) => {
+  onSignal(pause, (argument) => {
     log('pause', argument, state.ending ? 'ignored: the cycle is ending' : undefined);
     cycle.setPaused(true);
   });
-  setHandler(resume, (argument) => {
+  onSignal(resume, (argument) => {
     log('resume', argument);
     if (state.canary?.is === 'awaiting-approval') state.canary = undefined;
     cycle.setPaused(false);
   });
-  setHandler(freezeChanged, (freeze) => cycle.setFreeze(freeze ?? null));
-  setHandler(abort, (argument) => abortCycle(cycle, argument));
-  setHandler(set, (argument) => {
+  onSignal(freezeChanged, (freeze) => cycle.setFreeze(freeze ?? null));
+  onSignal(abort, (argument) => abortCycle(cycle, argument));
+  onSignal(set, (argument) => {
     const asked = fieldOf(argument, 'concurrency');
     const concurrency = isAmount(asked) ? asked : undefined;
     const nodeMs = durationOf(argument, 'timeout');
@@ -48,7 +49,7 @@ export function listen(cycle: Cycle): void {
     else cycle.early.push(apply);
     cycle.stir();
   });
-  setHandler(skip, (argument) => {
+  onSignal(skip, (argument) => {
     const target = cycle.find(textOf(argument, 'node'));
     const why = attributed('Skipped', log('skip', argument, target?.name ?? 'ignored: no such node'));
     if (target?.state.is === 'waiting') target.state = { is: 'skipped', why };
@@ -56,7 +57,7 @@ export function listen(cycle: Cycle): void {
     if (target) giveUpGate(cycle, target.instanceId, why);
     cycle.stir();
   });
-  setHandler(force, (argument) => {
+  onSignal(force, (argument) => {
     const target = cycle.find(textOf(argument, 'node'));
     const applies =
       target?.state.is === 'retiring' || state.slots.some((slot) => slot.instanceId === target?.instanceId);

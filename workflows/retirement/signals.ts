@@ -5,6 +5,7 @@ import { attributed, durationOf, logIntervention } from '../../model/interventio
 import { earliest } from '../../model/lists';
 import { amend, type Amendment, join, progress, release } from '../../model/messages';
 import { DEFAULT_FORCE_MS } from '../../model/request';
+import { onSignal } from '../handlers';
 import { abort, force, pause, resume, set, status } from '../messages';
 import type { Retirement } from './retirement';
 import { statusOf } from './status';
@@ -17,32 +18,32 @@ export function listen(run: Retirement): void {
     for (const held of run.causes.filter(isVoluntary)) apply(run, held, change, message);
   };
   setHandler(status, () => statusOf(run));
-  setHandler(join, (cause) => run.join(cause));
-  setHandler(amend, ({ cause, ...change }) => {
+  onSignal(join, (cause) => run.join(cause));
+  onSignal(amend, ({ cause, ...change }) => {
     const held = run.causes.filter(isVoluntary).find((each) => each.cause.id === cause);
     if (held) apply(run, held, change, 'Withdrawn by its cycle');
   });
-  setHandler(release, (leave) => {
+  onSignal(release, (leave) => {
     if (run.step === 'Drained' && run.active.some(({ cause }) => cause.id === leave.cause)) run.leave = leave;
     else run.answered = leave.serial;
   });
-  setHandler(progress, ({ activity, ...latest }) => void run.waits.set(activity, latest));
+  onSignal(progress, ({ activity, ...latest }) => void run.waits.set(activity, latest));
 
-  setHandler(pause, (argument) => {
+  onSignal(pause, (argument) => {
     logIntervention(run.interventions, 'pause', argument);
     amendAll({ paused: true });
   });
-  setHandler(resume, (argument) => {
+  onSignal(resume, (argument) => {
     logIntervention(run.interventions, 'resume', argument);
     amendAll({ paused: false });
   });
-  setHandler(abort, (argument) => abortRetirement(run, argument));
-  setHandler(set, (argument) => {
+  onSignal(abort, (argument) => abortRetirement(run, argument));
+  onSignal(set, (argument) => {
     const timeoutMs = durationOf(argument, 'timeout');
     logIntervention(run.interventions, 'set', argument, timeoutMs ? `timeout ${argument.timeout ?? ''}` : 'ignored');
     amendAll({ timeoutMs });
   });
-  setHandler(force, (argument) => {
+  onSignal(force, (argument) => {
     logIntervention(run.interventions, 'force', argument);
     const deadline = Date.now() + (durationOf(argument, 'within', 0) ?? DEFAULT_FORCE_MS);
     for (const held of run.causes) held.forcedDeadline = earliest([held.forcedDeadline, deadline]);

@@ -10,6 +10,11 @@ const DESCRIPTIONS: Record<string, string> = {
 };
 
 /** Handles a signal, and tells the Temporal UI's menu what it is for. */
-export function onSignal<Args extends unknown[]>(signal: SignalDefinition<Args>, handler: (...args: Args) => void): void {
-  setHandler<unknown, Args, SignalDefinition<Args>>(signal, handler as never, { description: DESCRIPTIONS[signal.name] ?? 'Internal: do not send' });
+export function onSignal<Args extends unknown[]>(
+  signal: SignalDefinition<Args>,
+  handler: (...args: NoInfer<Args>) => void,
+): void {
+  setHandler<unknown, Args, SignalDefinition<Args>>(signal, handler as never, {
+    description: DESCRIPTIONS[signal.name] ?? 'Internal: do not send',
+  });
 }

@@ -15,7 +15,9 @@ async function failuresOf(all) {
 }
 
 test('every workflow type has a history', () => {
-  const recorded = histories.map(({ history }) => history.events[0].workflowExecutionStartedEventAttributes.workflowType.name);
+  const recorded = histories.map(
+    ({ history }) => history.events[0].workflowExecutionStartedEventAttributes.workflowType.name,
+  );
   expect(Object.keys(workflows).filter((type) => !recorded.includes(type))).toEqual([]);
 });
 
@@ -24,6 +26,9 @@ test('every recorded history replays', async () => {
 });
 
 test('a history from a workflow that did something else does not', async () => {
-  const altered = JSON.stringify(histories.find(({ name }) => name.includes('retireNode'))).replaceAll('"isolateNode"', '"other"');
+  const altered = JSON.stringify(histories.find(({ name }) => name.includes('retireNode'))).replaceAll(
+    '"isolateNode"',
+    '"other"',
+  );
   expect(await failuresOf([JSON.parse(altered)])).toEqual([expect.stringMatching(/nondeterminism/i)]);
 });

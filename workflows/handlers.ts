@@ -1,4 +1,4 @@
-import { setHandler, type SignalDefinition } from '@temporalio/workflow';
+import { defineSignal, setHandler, type SignalDefinition } from '@temporalio/workflow';
 
 const DESCRIPTIONS: Record<string, string> = {
   pause: 'Start no further node or eviction, and stop the timeouts',
@@ -12,9 +12,8 @@ const DESCRIPTIONS: Record<string, string> = {
 /** Handles a signal, and tells the Temporal UI's menu what it is for. */
 export function onSignal<Args extends unknown[]>(
   signal: SignalDefinition<Args>,
-  handler: (...args: NoInfer<Args>) => void,
+  handler: (argument: NoInfer<Args>[0]) => void,
 ): void {
-  setHandler<unknown, Args, SignalDefinition<Args>>(signal, handler as never, {
-    description: DESCRIPTIONS[signal.name] ?? 'Internal: do not send',
-  });
+  const description = DESCRIPTIONS[signal.name] ?? 'Internal: do not send';
+  setHandler(defineSignal<[Args[0]]>(signal.name), handler, { description });
 }

@@ -24,7 +24,7 @@ async function abortWhenCordoned(site: Site, strategy: string): Promise<void> {
   });
   await sandbox.until(
     'it blocks',
-    () => sandbox.cluster.budgets.get(`${site.name}/web`)?.status?.disruptionsAllowed === 0,
+    () => sandbox.cluster.budgets.get(`${site.name}/web`)?.status.disruptionsAllowed === 0,
   );
   await site.startCycle({ strategy });
   const isOut = () =>

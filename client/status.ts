@@ -70,7 +70,8 @@ async function askWorker(link: Link, run: Run): Promise<Status> {
 
 /** A busy workflow holds one query at a time, and Temporal turns the others away. That says nothing about its worker. */
 async function query(link: Link, { workflowId, runId }: Run, timeoutMs: number): Promise<Status> {
-  for (const limit = Date.now() + 4 * timeoutMs; ; await sleep(100)) {
+  const limit = Date.now() + 4 * timeoutMs;
+  for (;;) {
     try {
       return await link.call(
         (client) => client.workflow.getHandle(workflowId, runId).query(messages.status),
@@ -78,6 +79,7 @@ async function query(link: Link, { workflowId, runId }: Run, timeoutMs: number):
       );
     } catch (error) {
       if (grpcStatusOf(error)?.code !== GRPC.resourceExhausted || Date.now() > limit) throw error;
+      await sleep(100);
     }
   }
 }

@@ -75,7 +75,8 @@ async function takeOut(run: Retirement, orders: Orders): Promise<void> {
     const emptiness = await emptyInTime(run, orders);
     if (emptiness.is === 'superseded') return;
     if (emptiness.is === 'out-of-time' && orders.goal !== 'leave') {
-      return run.reach(orders.goal, `The deadline came before ${run.name} was empty`, 'failed');
+      run.reach(orders.goal, `The deadline came before ${run.name} was empty`, 'failed');
+      return;
     }
     if (orders.goal === 'drain') await awaitEtcdMembers(run);
     run.reach('cordon', `${run.name} is cordoned`);

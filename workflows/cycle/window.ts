@@ -114,7 +114,10 @@ async function failIfStranded(cycle: Cycle): Promise<void> {
   // There may be room by now.
   const pinned = cycle.waiting.filter((each) => each.pinned);
   await pin(pinned);
-  if (pinned.some((each) => !each.pinned)) return cycle.stir();
+  if (pinned.some((each) => !each.pinned)) {
+    cycle.stir();
+    return;
+  }
   const problem = `${some(target.pinned)} on ${target.name} must stay in ${target.zone} with its volume, and no node there has room`;
   cycle.end(
     'Failed',

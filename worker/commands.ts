@@ -1,6 +1,6 @@
 import { Command, CommanderError, Option as Flag } from 'commander';
 import { temporalSettings } from '../client/temporal';
-import { ConfigError, readConfig, spellingsOf } from './config';
+import { readConfig, spellingsOf } from './config';
 import { EnrollError, enrollCommand, unenrollCommand } from './enroll/command';
 import { INHERITED, translate } from './intake/lifecycle-manager';
 import { OPTIONS } from './options';
@@ -40,28 +40,12 @@ function workerCommand(): Command {
   }
   return command.action(async (given: Record<string, string>) => {
     const { flags, unused } = translate(given);
-    const { config, temporal } = readAllSettings(flags);
+    const config = readConfig(flags, process.env);
+    const temporal = temporalSettings();
     const log = (await import('./log.js')).createLogger(config);
     for (const { name, why } of unused) log.warn(`${spellingsOf(name).flag} has no effect: ${why}`);
     const stop = new AbortController();
     for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stop.abort());
     await (await import('./run.js')).runWorker(config, temporal, log, stop.signal);
   });
-}
-
-/** Reports the faults in Temporal's settings together with those in the worker's. */
-function readAllSettings(flags: Parameters<typeof readConfig>[0]) {
-  const problems: string[] = [];
-  const attempt = <T>(read: () => T) => {
-    try {
-      return read();
-    } catch (error) {
-      if (!(error instanceof Error) || !/^(Config|Settings)Error$/.test(error.name)) throw error;
-      problems.push(error.message);
-      return undefined;
-    }
-  };
-  const [config, temporal] = [attempt(() => readConfig(flags, process.env)), attempt(temporalSettings)];
-  if (!config || !temporal) throw new ConfigError(problems);
-  return { config, temporal };
 }

@@ -33,6 +33,8 @@ export interface Hosted {
 export async function enterEtcdGate(task: Task, passage: Passage): Promise<Hosted | undefined> {
   const locked = new Set<string>();
   const saved = new Set<string>();
+  // An earlier attempt may have taken them. A leader that kept them while it waited for its followers would deadlock.
+  const mayHoldLocks = () => locked.size > 0 || task.attempt > 1;
   // Each step that takes time is followed by a fresh look, so the last thing that the gate does is to see all healthy.
   for (let setbacks = 0; ;) {
     const quorums = await quorumsOn(task, passage);
@@ -42,7 +44,7 @@ export async function enterEtcdGate(task: Task, passage: Passage): Promise<Hoste
     const obstacles = quorums.flatMap((quorum) => obstaclesTo(quorum, passage));
     if (obstacles.length === 0 && !passage.begun) obstacles.push(...(await followersAhead(task, quorums, passage)));
     if (obstacles.length > 0) {
-      if (locked.size > 0) return undefined;
+      if (mayHoldLocks()) return undefined;
       task.report({ step: 'Queued', waitingFor: obstacles, blocked: true });
       await task.nextPoll();
       continue;
@@ -53,7 +55,7 @@ export async function enterEtcdGate(task: Task, passage: Passage): Promise<Hoste
     let setback: string | undefined;
     if (!keys.every((key) => locked.has(key))) {
       const { conflict } = await takeLocks(task, keys);
-      if (conflict && locked.size > 0) return undefined;
+      if (conflict && mayHoldLocks()) return undefined;
       if (conflict) setback = `${conflict.holder}, which is moving another member of ${conflict.key}`;
       else for (const key of keys) locked.add(key);
     } else if (unsaved) {

@@ -32,7 +32,9 @@ export function chartCases(rig) {
     expect(await kube.list('/apis/noderoll.dev/v1/cyclenoderequests')).toEqual([]);
 
     const { data } = await kube.get('/api/v1/namespaces/chart/configmaps/noderoll');
-    const variables = Object.fromEntries(pods[0].spec.containers[0].env.map(({ name, value }) => [name, value]));
+    // The files that the pod mounts are not here to be read.
+    const given = pods[0].spec.containers[0].env.filter(({ name }) => !name.endsWith('_PATH'));
+    const variables = Object.fromEntries(given.map(({ name, value }) => [name, value]));
     const config = join(dir, 'settings.yaml');
     writeFileSync(config, data['settings.yaml']);
     expect(readConfig({ config }, variables)).toMatchObject({

@@ -2,7 +2,7 @@ import { WithStartWorkflowOperation, WorkflowNotFoundError } from '@temporalio/c
 import type { UpdateDefinition } from '@temporalio/common';
 import { type Cause, describeCause } from '../model/causes';
 import { coordinatorId, retirementId, taskQueueOf } from '../model/ids';
-import { join, lock, type LockAnswer, requestSlot } from '../model/messages';
+import { join, letGo, lock, type LockAnswer, requestSlot } from '../model/messages';
 import type { InstanceRef } from '../model/reports';
 import { escapeMarkdown, truncate } from '../model/text';
 import type { Task } from './task';
@@ -34,6 +34,14 @@ export function askCoordinator<Answer, Question>(
 
 export function takeLocks(task: Task, keys: string[]): Promise<LockAnswer> {
   return askCoordinator(task, lock, { holder: task.workflowId, keys });
+}
+
+export async function giveLocksBack(task: Task): Promise<void> {
+  await task.temporal.workflow.signalWithStart('coordinator', {
+    ...coordinatorOf(task),
+    signal: letGo,
+    signalArgs: [{ holder: task.workflowId }],
+  });
 }
 
 export async function queueForSlot(task: Task): Promise<void> {

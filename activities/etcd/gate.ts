@@ -11,7 +11,7 @@ import { isControlPlaneNode, isTaggedControlPlane } from '../../model/etcd-contr
 import { retirementId } from '../../model/ids';
 import { unique } from '../../model/lists';
 import type { InstanceRef } from '../../model/reports';
-import { findClosed, takeLocks } from '../coordination';
+import { findClosed, giveLocksBack, takeLocks } from '../coordination';
 import { Refusal } from '../refusal';
 import type { Task } from '../task';
 import { backoff, sleep } from '../time';
@@ -33,8 +33,7 @@ export interface Hosted {
 export async function enterEtcdGate(task: Task, passage: Passage): Promise<Hosted | undefined> {
   const locked = new Set<string>();
   const saved = new Set<string>();
-  // An earlier attempt may have taken them. A leader that kept them while it waited for its followers would deadlock.
-  const mayHoldLocks = () => locked.size > 0 || task.attempt > 1;
+  let letGoAt = 0;
   // Each step that takes time is followed by a fresh look, so the last thing that the gate does is to see all healthy.
   for (let setbacks = 0; ;) {
     const quorums = await quorumsOn(task, passage);
@@ -44,7 +43,13 @@ export async function enterEtcdGate(task: Task, passage: Passage): Promise<Hoste
     const obstacles = quorums.flatMap((quorum) => obstaclesTo(quorum, passage));
     if (obstacles.length === 0 && !passage.begun) obstacles.push(...(await followersAhead(task, quorums, passage)));
     if (obstacles.length > 0) {
-      if (mayHoldLocks()) return undefined;
+      if (locked.size > 0) return undefined;
+      // An earlier attempt, or an earlier run of this id, may have taken them without living to hear of it. A leader
+      // that held them while it waited for its followers would deadlock.
+      if (!passage.begun && Date.now() >= letGoAt) {
+        letGoAt = Date.now() + task.settings.livenessIntervalMs;
+        await giveLocksBack(task);
+      }
       task.report({ step: 'Queued', waitingFor: obstacles, blocked: true });
       await task.nextPoll();
       continue;
@@ -55,7 +60,7 @@ export async function enterEtcdGate(task: Task, passage: Passage): Promise<Hoste
     let setback: string | undefined;
     if (!keys.every((key) => locked.has(key))) {
       const { conflict } = await takeLocks(task, keys);
-      if (conflict && mayHoldLocks()) return undefined;
+      if (conflict && locked.size > 0) return undefined;
       if (conflict) setback = `${conflict.holder}, which is moving another member of ${conflict.key}`;
       else for (const key of keys) locked.add(key);
     } else if (unsaved) {

@@ -15,8 +15,6 @@ interface Visit {
   /** Set once it has passed. It only grows: a member that has been evicted is no longer found on the node. */
   hosted?: Hosted;
   rejoinBy?: number;
-  /** A try at the gate is under way or was interrupted, and may have taken locks. */
-  trying?: boolean;
 }
 
 const visits = new WeakMap<Retirement, Visit>();
@@ -44,8 +42,6 @@ export async function passEtcdGate(run: Retirement, orders: Orders): Promise<voi
 
 async function enter(run: Retirement, visit: Visit): Promise<void> {
   const begun = visit.hosted !== undefined && !isOrdinary(visit) && run.stock !== undefined;
-  if (visit.trying && !begun) await giveLocksBack(run);
-  visit.trying = true;
   for (;;) {
     const hosted = await observe('Check etcd and the control plane').enterEtcdGate({ ...passageOf(run), begun });
     if (hosted) {
@@ -53,7 +49,6 @@ async function enter(run: Retirement, visit: Visit): Promise<void> {
         controlPlane: hosted.controlPlane || (visit.hosted?.controlPlane ?? false),
         druids: unique([...hosted.druids, ...(visit.hosted?.druids ?? [])]),
       };
-      visit.trying = false;
       run.waits.delete('enterEtcdGate');
       return;
     }

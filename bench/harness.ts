@@ -42,7 +42,7 @@ export async function withBench<T>(
   settings: Record<string, string>,
   work: (bench: Bench) => Promise<T>,
 ): Promise<T> {
-  const sandbox = await startSandbox({ nodes: 0, ui: false, onProgress: () => undefined, ...options });
+  const sandbox = await startSandbox({ scenario: { groups: [] }, ui: false, onProgress: () => undefined, ...options });
   const closers: (() => Promise<unknown>)[] = [() => sandbox.stop()];
   const startWorker = async () => {
     const worker = await spawnWorker(sandbox, settings);

@@ -1,21 +1,9 @@
-import type { Sandbox, SandboxNode } from '../sandbox';
 import { type Figure, round, warmUp, withBench } from './harness';
+import { addHookedGroup } from './hooks';
 
 const ROUNDS = 9;
 const HOOKS = 300;
 const PATIENCE = { timeoutMs: 900_000, intervalMs: 100 };
-
-const scaleIn = ({ aws }: Sandbox, { instanceId }: SandboxNode) =>
-  aws.call('autoscaling', 'TerminateInstanceInAutoScalingGroup', {
-    InstanceId: instanceId,
-    ShouldDecrementDesiredCapacity: true,
-  });
-
-async function addHookedGroup(sandbox: Sandbox, name: string, nodes: number): Promise<SandboxNode[]> {
-  const added = await sandbox.addGroup({ name, nodes, zones: ['us-east-1a'] });
-  await sandbox.addHook(name, { queueUrl: sandbox.env.NODEROLL_QUEUE_URL, heartbeatSeconds: 60 });
-  return added;
-}
 
 /** From the notice to the completion of the hook, on a node with no pods. */
 export function emptyHook(): Promise<Figure[]> {
@@ -26,7 +14,7 @@ export function emptyHook(): Promise<Figure[]> {
     const times: number[] = [];
     for (const node of await addHookedGroup(sandbox, 'empty', ROUNDS)) {
       const firedAt = Date.now();
-      await scaleIn(sandbox, node);
+      await sandbox.scaleIn(node.instanceId);
       const { time } = await sandbox.until('the hook is completed', () => completions()[times.length]);
       times.push((Date.parse(time) - firedAt) / 1000);
       await sandbox.until('the Node is deleted', () => !sandbox.cluster.nodes.get(node.name));
@@ -57,7 +45,7 @@ export function flood(): Promise<Figure[]> {
     sandbox.aws.events.on('hook-expired', () => (expired += 1));
 
     const firedAt = Date.now();
-    await Promise.all(nodes.map((node) => scaleIn(sandbox, node)));
+    await Promise.all(nodes.map((node) => sandbox.scaleIn(node.instanceId)));
     await sandbox.until('the hooks have fired', () => sandbox.aws.waitingHooks().length > HOOKS / 2);
     const warnedAt = Date.now();
     sandbox.aws.spotInterruption(spot.instanceId, {

@@ -77,17 +77,17 @@ export function balancerCalls(): Promise<Figure[]> {
   });
 }
 
-async function addHookedGroup(sandbox: Sandbox, name: string, size: number): Promise<SandboxNode[]> {
-  const [nodes] = await Promise.all([sandbox.addGroup({ name, nodes: size }), sandbox.addNamespace(name)]);
-  await sandbox.addHook(name, { queueUrl: sandbox.env.NODEROLL_QUEUE_URL });
+export async function addHookedGroup(sandbox: Sandbox, name: string, size: number): Promise<SandboxNode[]> {
+  const group = { name, nodes: size, zones: ['us-east-1a'] };
+  const [nodes] = await Promise.all([sandbox.addGroup(group), sandbox.addNamespace(name)]);
+  await sandbox.addHook(name, { queueUrl: sandbox.env.NODEROLL_QUEUE_URL, heartbeatSeconds: 60 });
   return nodes;
 }
 
 /** The seconds from the termination, which fires the hook at once, to the call that completes the hook. */
-async function timeScaleIn({ aws, until }: Sandbox, { instanceId }: SandboxNode): Promise<number> {
+async function timeScaleIn({ aws, until, scaleIn }: Sandbox, { instanceId }: SandboxNode): Promise<number> {
   const firedAt = Date.now();
-  const params = { InstanceId: instanceId, ShouldDecrementDesiredCapacity: true };
-  await aws.call('autoscaling', 'TerminateInstanceInAutoScalingGroup', params);
+  await scaleIn(instanceId);
   const { time } = await until(
     `the hook of ${instanceId} is completed`,
     () => aws.calls.find((call) => call.action === 'CompleteLifecycleAction' && call.params.InstanceId === instanceId),

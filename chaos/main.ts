@@ -2,9 +2,11 @@ import { parseArgs } from 'node:util';
 import { withBench } from '../bench/harness';
 import { chunks } from '../model/lists';
 import { reasonOf } from '../model/text';
-import { crashPoints, SCENARIOS } from './crash-points';
+import { addBystander } from './bystander';
+import { crashPoints } from './crash-points';
 import { causeOutages } from './outages';
 import { Random } from './random';
+import { SCENARIOS } from './scenarios';
 import { SETTINGS } from './site';
 import { Story } from './story';
 
@@ -15,13 +17,15 @@ npm run chaos -- --crash-points [${Object.keys(SCENARIOS).join(' ')}]`;
 function playTogether(seeds: number[]): Promise<number> {
   const [first = 0] = seeds;
   return withBench({}, SETTINGS, async (bench) => {
-    const [second, ...stories] = await Promise.all([
+    const [second, checkBystander, ...stories] = await Promise.all([
       bench.startWorker(),
+      addBystander(bench.sandbox),
       ...seeds.map((seed) => Story.begin(bench, seed)),
     ]);
     const log = (line: string) => stories.forEach(({ site }) => site.log(line));
     const calm = causeOutages(bench, [bench.worker, second], new Random(first, 'outages'), log);
-    const failures = await Promise.all(stories.map((story) => story.play(calm).then(() => undefined, reasonOf)));
+    const play = (story: Story) => story.play(calm).then(checkBystander);
+    const failures = await Promise.all(stories.map((story) => play(story).then(() => undefined, reasonOf)));
     for (const [at, failure] of failures.entries()) {
       console.log(`seed ${seeds[at] ?? 0}: ${failure === undefined ? 'passed' : `FAILED. ${failure}`}`);
       if (failure === undefined) continue;

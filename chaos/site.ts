@@ -1,7 +1,7 @@
 import type { Bench } from '../bench/harness';
-import type { CycleOptions } from '../client';
-import type { Audit, KubeCall } from '../sandbox';
-import type { AwsCall } from '../sandbox/aws';
+import type { CycleOptions, Status } from '../client';
+import type { Audit, SandboxNode } from '../sandbox';
+import { type Call, isMutating } from './calls';
 
 export const PATIENCE = { timeoutMs: 240_000, intervalMs: 100 };
 
@@ -27,13 +27,19 @@ export interface SiteSpec {
 /** A group with its workload, which nothing else in the sandbox touches. */
 export class Site {
   readonly timeline: string[] = [];
+  /** The workers' mutating calls that concern it. */
+  readonly changes: Call[] = [];
   private readonly begunAt = Date.now();
 
   private constructor(
     readonly bench: Bench,
     readonly name: string,
-    readonly nodes: Awaited<ReturnType<Bench['sandbox']['addGroup']>>,
-  ) {}
+    readonly nodes: SandboxNode[],
+  ) {
+    const note = (call: Call) => void (isMutating(call) && this.isConcernedBy(call) && this.changes.push(call));
+    bench.sandbox.aws.faults.observe(note);
+    bench.sandbox.proxy.faults.observe(note);
+  }
 
   static async build(bench: Bench, name: string, { replicas, hook, balancer, ...group }: SiteSpec): Promise<Site> {
     const { sandbox } = bench;
@@ -91,15 +97,29 @@ export class Site {
     await until(`${this.name} is quiet`, quiet, { ...PATIENCE, intervalMs: 500 });
   }
 
-  /** Whether a call changes something of this site's. */
-  isChangedBy(call: AwsCall | KubeCall): boolean {
+  /** How the cycle has ended. Throws if it claims more than it has done. */
+  async outcome(): Promise<Status> {
+    const status = await this.bench.noderoll.status(this.cycleId);
+    const { aws } = this.bench.sandbox;
+    const left = this.nodes.find(({ instanceId }) => aws.instance(instanceId).state === 'running');
+    if (status.phase === 'Successful' && left) throw new Error(`It ended Successful, and ${left.name} is still there`);
+    return status;
+  }
+
+  private isConcernedBy(call: Call): boolean {
+    const { aws, cluster, env } = this.bench.sandbox;
     if ('action' in call) {
-      const text = JSON.stringify(call.params);
-      const mine = text.includes(`"${this.name}"`) || this.instanceIds().some((id) => text.includes(id));
-      return mine && !/^(Describe|Get|List|Receive)/.test(call.action);
+      const params = JSON.stringify(call.params);
+      const messages = call.action === 'DeleteMessageBatch' ? aws.messages(env.NODEROLL_QUEUE_URL) : [];
+      const deleted = messages.filter(({ handle }) => handle !== undefined && params.includes(handle));
+      const text = params + deleted.map(({ body }) => body).join();
+      return params.includes(`"${this.name}"`) || this.instanceIds().some((id) => text.includes(id));
     }
-    if (call.method === 'GET') return false;
-    const node = this.bench.sandbox.cluster.nodes.get(call.path.replace('/api/v1/nodes/', ''));
+    if (call.path.endsWith('/events')) {
+      const text = JSON.stringify(call.body);
+      return this.instanceIds().some((id) => text.includes(`"${aws.instance(id).privateDnsName}"`));
+    }
+    const node = cluster.nodes.get(call.path.replace('/api/v1/nodes/', ''));
     return call.path.includes(`/namespaces/${this.name}/`) || node?.metadata.labels?.role === this.name;
   }
 

@@ -93,10 +93,7 @@ export class Story {
         return;
       }
       this.removed += 1;
-      await aws.call('autoscaling', 'TerminateInstanceInAutoScalingGroup', {
-        InstanceId: victim,
-        ShouldDecrementDesiredCapacity: true,
-      });
+      await site.bench.sandbox.scaleIn(victim);
     }
   }
 
@@ -117,7 +114,7 @@ export class Story {
   private async judge(dip: number): Promise<void> {
     const { site } = this;
     const { name } = site;
-    const { phase, message, notes } = await site.bench.noderoll.status(site.cycleId);
+    const { phase, message, notes } = await site.outcome();
     site.log([`${phase}: ${message}`, ...notes].join('; '));
     if (phase !== 'Successful' && !(this.aborted && phase === 'Aborted')) throw new Error(`The cycle ended ${phase}`);
 

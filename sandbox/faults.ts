@@ -27,11 +27,12 @@ interface Barrier<Call> {
   stop: (call: Call) => Promise<void>;
 }
 
-/** What a test wants to go wrong with a server's calls. Tests use `inject` and `hold`; the server uses the rest. */
+/** What a test wants to go wrong with a server's calls. The server uses `expects`, `strike` and `pass`. */
 export class Faults<Call, Kind> {
   private readonly injected = new Set<Injected<Call, Kind>>();
   private readonly barriers = new Set<Barrier<Call>>();
   private readonly releases = new Set<() => void>();
+  private readonly observers: ((call: Call) => void)[] = [];
 
   /** Strikes the first `times` matching calls; by default all of them, until it is removed. */
   inject(kind: Kind, match: (call: Call) => boolean, { times = Infinity }: { times?: number } = {}): Fault {
@@ -64,6 +65,11 @@ export class Faults<Call, Kind> {
     return { reached: reached.promise, release };
   }
 
+  /** Shows each call as it arrives, while the world is still as its sender found it. */
+  observe(observer: (call: Call) => void): void {
+    this.observers.push(observer);
+  }
+
   /** Removes every fault and releases every hold. */
   clear(): void {
     this.injected.clear();
@@ -91,6 +97,7 @@ export class Faults<Call, Kind> {
    * The server must drop a call held `before` whose client has gone away meanwhile.
    */
   async pass(call: Call, point: HoldPoint): Promise<boolean> {
+    if (point === 'before') for (const observer of this.observers) observer(call);
     for (const barrier of this.barriers) {
       if (barrier.point === point && barrier.match(call)) {
         this.barriers.delete(barrier);

@@ -12,8 +12,7 @@ const LONGEST_QUEUE_MS = 5000;
 /** A repeat could apply these twice, or act on an old read. Their activities look before they try again. */
 const SENT_ONCE =
   /^(SetDesiredCapacity|UpdateAutoScalingGroup|TerminateInstanceInAutoScalingGroup|(At|De)tachInstances)$/;
-/** Hooks expire, so nothing may starve these. */
-const URGENT = /^(RecordLifecycleActionHeartbeat|CompleteLifecycleAction)$/;
+const HEARTBEAT = 'RecordLifecycleActionHeartbeat';
 
 const THROTTLED = /Throttl|RequestLimitExceeded|TooManyRequests|ResourceContention|ScalingActivityInProgress/;
 /** Answered 4xx, but the next call has fresh credentials. */
@@ -56,14 +55,16 @@ export function createAwsClients(options: AwsOptions): AwsClients {
 
 /** SDK middleware that paces a service's calls, retries those that may be retried, and names a missing permission. */
 export function governor(service: string, { rate, onRetry }: AwsOptions) {
-  const limiter = new RateLimiter(rate);
+  // Hooks expire, so heartbeats have a budget of their own. They also cannot use up that of the calls that end the hooks.
+  const [shared, heartbeats] = [new RateLimiter(rate), new RateLimiter(rate)];
   return <Args, Output>(next: (args: Args) => Promise<Output>, context: { commandName?: string }) =>
     async (args: Args): Promise<Output> => {
       const name = (context.commandName ?? '').replace(/Command$/, '');
       const action = `${service}:${name}`;
+      const limiter = name === HEARTBEAT ? heartbeats : shared;
       for (let attempt = 1; ; attempt++) {
         const askedAt = Date.now();
-        await limiter.take(URGENT.test(name) || SENT_ONCE.test(name));
+        await limiter.take(name);
         if (SENT_ONCE.test(name) && Date.now() - askedAt > LONGEST_QUEUE_MS) {
           throw Object.assign(new Error(`${action} queued for so long that its read is out of date`), {
             name: 'Throttled',
@@ -78,7 +79,8 @@ export function governor(service: string, { rate, onRetry }: AwsOptions) {
           if (DENIED.test(error.name)) {
             throw new Refusal(`AWS denied ${action}. Add that permission to the IAM policy.`, { cause: error });
           }
-          if (THROTTLED.test(error.name)) limiter.throttled();
+          // AWS has one budget for both, so the others make way for a throttled heartbeat.
+          if (THROTTLED.test(error.name)) for (const each of new Set([limiter, shared])) each.throttled();
           if (isRejection(error) || SENT_ONCE.test(name) || attempt === ATTEMPTS) throw error;
           onRetry?.({ action, attempt, error: `${error.name}: ${error.message}` });
           await sleep(backoff(attempt, 200, 5000));

@@ -35,9 +35,12 @@ export async function describeWarmPool(
   return members;
 }
 
-/** Restarts a hook's timeout. False when the action is over: completed, expired or never there. */
-export function heartbeatHook({ autoScaling }: AwsClients, action: HookAction): Promise<boolean> {
-  return whileActive(autoScaling.recordLifecycleActionHeartbeat(addressOf(action)));
+/**
+ * Restarts a hook's timeout. False when the action is over: completed, expired or never there.
+ * A request that is not answered within `requestTimeout` of being sent is sent again.
+ */
+export function heartbeatHook({ autoScaling }: AwsClients, action: HookAction, requestTimeout: number) {
+  return whileActive(autoScaling.recordLifecycleActionHeartbeat(addressOf(action), { requestTimeout }));
 }
 
 /** False when the action was over already. */

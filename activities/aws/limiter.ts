@@ -1,13 +1,16 @@
 const BURST = 20;
 const SLOWEST = 0.5;
 
-/** A token bucket that halves its rate when AWS throttles, and regains it as calls succeed. */
+/**
+ * A token bucket that halves its rate when AWS throttles, and regains it as calls succeed. The kinds of call that wait
+ * take turns, so that hundreds of one kind cannot hold up another.
+ */
 export class RateLimiter {
   private rate: number;
   private tokens = BURST;
   private filledAt = Date.now();
-  private readonly urgent: (() => void)[] = [];
-  private readonly ordinary: (() => void)[] = [];
+  /** In the order of their turns. */
+  private readonly queues = new Map<string, (() => void)[]>();
   private timer?: NodeJS.Timeout;
 
   /** @param fullRate calls a second */
@@ -15,10 +18,9 @@ export class RateLimiter {
     this.rate = fullRate;
   }
 
-  /** An urgent call goes before all ordinary ones that wait. */
-  take(urgent = false): Promise<void> {
+  take(kind: string): Promise<void> {
     return new Promise((resolve) => {
-      (urgent ? this.urgent : this.ordinary).push(resolve);
+      this.queues.set(kind, [...(this.queues.get(kind) ?? []), resolve]);
       this.dispense();
     });
   }
@@ -36,14 +38,16 @@ export class RateLimiter {
     const now = Date.now();
     this.tokens = Math.min(BURST, this.tokens + ((now - this.filledAt) * this.rate) / 1000);
     this.filledAt = now;
-    while (this.tokens >= 1) {
-      const next = this.urgent.shift() ?? this.ordinary.shift();
-      if (!next) return;
+    for (const [kind, queue] of this.queues) {
+      if (this.tokens < 1) break;
       this.tokens -= 1;
-      next();
+      queue.shift()?.();
+      // To the back of the line, where this loop comes upon it again.
+      this.queues.delete(kind);
+      if (queue.length > 0) this.queues.set(kind, queue);
     }
     clearTimeout(this.timer);
-    if (this.urgent.length + this.ordinary.length === 0) return;
+    if (this.queues.size === 0) return;
     this.timer = setTimeout(() => this.dispense(), ((1 - this.tokens) * 1000) / this.rate);
   }
 }

@@ -117,8 +117,9 @@ export class Audit {
     const isAtRest = ({ state, lifecycleState = '' }: InstanceView) =>
       ['running', 'stopped', 'terminated'].includes(state) &&
       !/Pending|Terminating(?!:Retained)|Detaching|EnteringStandby/.test(lifecycleState);
-    const isFull = ({ name, instances, desired }: GroupView) =>
-      instances.filter(isAlive).length === (live?.[name] ?? desired);
+    // Rebalancing terminates a node. Whether the audit sees that must not depend on how soon it is asked.
+    const isFull = ({ name, instances, desired, willRebalance }: GroupView) =>
+      !willRebalance && instances.filter(isAlive).length === (live?.[name] ?? desired);
     return (
       this.members.all().every(({ id }) => isAtRest(aws.instance(id))) &&
       this.groups.every(({ name }) => isFull(aws.group(name)))

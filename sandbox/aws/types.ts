@@ -61,6 +61,8 @@ export interface GroupView {
   /** As DescribeAutoScalingGroups lists them: also those on their way in or out, but not the warm pool. */
   instances: InstanceView[];
   warmPool: InstanceView[];
+  /** Its zones are uneven, and it is about to even them out. */
+  willRebalance: boolean;
 }
 
 export interface TargetView {
@@ -87,6 +89,8 @@ export interface MessageView {
   body: string;
   receiveCount: number;
   inFlight: boolean;
+  /** The receipt handle of its latest receive. */
+  handle?: string;
 }
 
 export type StopCause = 'group-termination' | 'ec2-terminate' | 'spot-reclaim' | 'crash' | 'warm-pool';

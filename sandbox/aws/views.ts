@@ -1,3 +1,4 @@
+import { isDueForRebalancing } from './autoscaling/scaler';
 import { describeAction, isWarm, type Group } from './autoscaling/state';
 import { targetsOf } from './balancers/balancer';
 import { viewMachine } from './ec2/machines';
@@ -31,6 +32,7 @@ function viewGroup(world: World, group: Group): GroupView {
     tags: Object.fromEntries([...group.tags].map(([key, { value }]) => [key, value])),
     instances: members.filter((member) => !isWarm(member)).map(({ machine }) => viewMachine(world, machine)),
     warmPool: members.filter(isWarm).map(({ machine }) => viewMachine(world, machine)),
+    willRebalance: isDueForRebalancing(world, group),
   };
 }
 

@@ -102,3 +102,11 @@ export async function publishImage({ aws }: World, group: string, image = newIma
 function newImage(): string {
   return `ami-0${randomBytes(8).toString('hex')}`;
 }
+
+/** As the cluster autoscaler removes a node. */
+export async function scaleIn({ aws }: World, instanceId: string, { decrement = true } = {}): Promise<void> {
+  await aws.call('autoscaling', 'TerminateInstanceInAutoScalingGroup', {
+    InstanceId: instanceId,
+    ShouldDecrementDesiredCapacity: decrement,
+  });
+}

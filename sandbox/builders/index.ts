@@ -1,6 +1,6 @@
 import type { World } from '../world';
 import { addClassicBalancer, addTargetGroup } from './balancers';
-import { addGroup, nodesOf, publishImage } from './groups';
+import { addGroup, nodesOf, publishImage, scaleIn } from './groups';
 import { addHook, addQueue } from './hooks';
 import { addBudget, addDaemonSet, addDeployment, addNamespace, addPod, addStatefulSet, podsOf } from './workloads';
 
@@ -17,6 +17,7 @@ export function buildersFor(world: World) {
     addGroup: addGroup.bind(undefined, world),
     nodesOf: nodesOf.bind(undefined, world),
     publishImage: publishImage.bind(undefined, world),
+    scaleIn: scaleIn.bind(undefined, world),
     addNamespace: addNamespace.bind(undefined, world),
     addPod: addPod.bind(undefined, world),
     addDeployment: addDeployment.bind(undefined, world),

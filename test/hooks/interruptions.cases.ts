@@ -39,7 +39,8 @@ export function interruptionCases(rig) {
   });
 
   test.concurrent('a health event replaces all its nodes, capacity first, once the group is free', async () => {
-    const stage = await hookStage(rig, 'health', { nodes: 3, hook: null });
+    // In one zone: replacing single nodes can leave zones uneven, and the group would then terminate one itself.
+    const stage = await hookStage(rig, 'health', { nodes: 3, zones: ['us-east-1a'], hook: null });
     const [cycled, ...warned] = stage.nodes;
     const lift = await stage.block(cycled);
     const audit = await stage.audit();

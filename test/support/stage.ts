@@ -72,12 +72,7 @@ export async function stageFor(rig, name, group) {
     newcomers: () =>
       sandbox.aws.group(name).instances.filter(({ id }) => !nodes.some((node) => node.instanceId === id)),
     autoscaling: (action, params) => sandbox.aws.call('autoscaling', action, { AutoScalingGroupName: name, ...params }),
-    /** As the cluster autoscaler removes a node. */
-    scaleIn: (instanceId, decrement = true) =>
-      sandbox.aws.call('autoscaling', 'TerminateInstanceInAutoScalingGroup', {
-        InstanceId: instanceId,
-        ShouldDecrementDesiredCapacity: decrement,
-      }),
+    scaleIn: (instanceId, decrement = true) => sandbox.scaleIn(instanceId, { decrement }),
 
     /** Matches the AWS calls of this action that concern this stage. */
     awsCall: (action) => (call) =>

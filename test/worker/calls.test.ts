@@ -24,12 +24,29 @@ test('concurrent questions share calls up to the limit on ids, and a later one n
   expect([first, await second]).toEqual(['old', 'new']);
 });
 
-test('an urgent call overtakes those that wait', async () => {
+test('kinds of call take turns, so a flood of one does not hold up another', async () => {
   const limiter = new RateLimiter(200);
   const order = [];
   limiter.throttled();
-  await Promise.all([false, false, true].map((urgent, at) => limiter.take(urgent).then(() => order.push(at))));
-  expect(order.indexOf(2)).toBeLessThan(order.indexOf(1));
+  const kinds = [...Array(10).fill('complete'), 'describe', 'describe'];
+  await Promise.all(kinds.map((kind) => limiter.take(kind).then(() => order.push(kind))));
+  expect(order.slice(0, 4)).toEqual(['complete', 'describe', 'complete', 'describe']);
+});
+
+test('heartbeats and other calls do not use up the budget of each other', async () => {
+  jest.useFakeTimers();
+  try {
+    const sent = [];
+    const govern = governor('autoscaling', { rate: 10 });
+    for (const action of ['RecordLifecycleActionHeartbeat', 'CompleteLifecycleAction']) {
+      const send = govern(async () => sent.push(action), { commandName: `${action}Command` });
+      for (let call = 0; call < 300; call++) void send({});
+    }
+    await jest.advanceTimersByTimeAsync(30_000);
+    expect(sent).toHaveLength(600);
+  } finally {
+    jest.useRealTimers();
+  }
 });
 
 test.each([

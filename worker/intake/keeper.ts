@@ -1,6 +1,7 @@
 import { heartbeatHook } from '../../activities/aws/hooks';
-import { backoff, sleep, unlessAborted } from '../../activities/time';
+import { backoff, sleep } from '../../activities/time';
 import type { HookAction } from '../../model/causes';
+import { SECOND } from '../../model/duration';
 import type { Hook } from '../../model/hooks';
 import { reasonOf } from '../../model/text';
 import type { ServiceContext } from '../service';
@@ -23,6 +24,7 @@ const keyOf = ({ group, name, instanceId }: HookAction) => `${instanceId} ${name
  */
 export class Keeper {
   private readonly kept = new Map<string, Kept>();
+  private readonly underWay = new Map<string, { token?: string; active: Promise<boolean> }>();
 
   constructor(private readonly context: ServiceContext) {}
 
@@ -32,7 +34,7 @@ export class Keeper {
 
   /** Sends a heartbeat now, and keeps the action alive from then on. `undefined` when the action is over. */
   async keep(action: HookAction, hook: Hook): Promise<Kept | undefined> {
-    if (!(await this.beat(action))) return undefined;
+    if (!(await this.beat(action, hook))) return undefined;
     const known = this.find(action);
     // Another token is another action, on an instance that has been to the warm pool and back.
     if (known && (known.action.token ?? action.token) === (action.token ?? known.action.token)) {
@@ -42,7 +44,7 @@ export class Keeper {
     const kept = { action, handovers: 0 };
     this.kept.set(keyOf(action), kept);
     intakeCounts.keptHooks = this.kept.size;
-    void this.keepBeating(kept, hook.heartbeatMs / 3);
+    void this.keepBeating(kept, hook);
     return kept;
   }
 
@@ -51,21 +53,20 @@ export class Keeper {
     intakeCounts.keptHooks = this.kept.size;
   }
 
-  private async keepBeating(kept: Kept, intervalMs: number): Promise<void> {
+  private async keepBeating(kept: Kept, hook: Hook): Promise<void> {
     const { log, stop } = this.context;
+    const intervalMs = hook.heartbeatMs / 3;
     const isKept = () => !stop.aborted && this.find(kept.action) === kept;
     for (let failures = 0, next = Date.now() + intervalMs; ;) {
       await sleep(next - Date.now(), stop).catch(() => undefined);
       if (!isKept()) return;
       next = Date.now() + intervalMs;
       try {
-        // A call that hangs must not use up the time in which another could save the hook.
-        const patience = AbortSignal.timeout(Math.ceil(intervalMs / 2));
-        if (!(await unlessAborted(this.beat(kept.action), patience))) break;
+        if (!(await this.beat(kept.action, hook))) break;
         failures = 0;
       } catch (error) {
-        const { instanceId: instance, name: hook } = kept.action;
-        log.error({ instance, hook, error: reasonOf(error) }, 'A heartbeat failed; trying again');
+        const about = { instance: kept.action.instanceId, hook: hook.name };
+        log.error({ ...about, error: reasonOf(error) }, 'A heartbeat failed; trying again');
         intakeCounts.failedHeartbeats += 1;
         next = Date.now() + backoff(++failures, 250, intervalMs / 4);
       }
@@ -73,9 +74,18 @@ export class Keeper {
     this.forget(kept);
   }
 
-  private async beat(action: HookAction): Promise<boolean> {
-    const active = await heartbeatHook(this.context.world.aws, action);
-    if (active) intakeCounts.heartbeats += 1;
+  /** One at a time for each hook, so that in a flood the queue for AWS is never longer than the number of hooks. */
+  private async beat(action: HookAction, { heartbeatMs }: Hook): Promise<boolean> {
+    const key = keyOf(action);
+    for (let earlier = this.underWay.get(key); earlier; earlier = this.underWay.get(key)) {
+      const vouches = action.token === undefined || action.token === earlier.token;
+      if ((await earlier.active.catch(() => false)) && vouches) return true;
+    }
+    // A call that hangs must not use up the time in which another could save the hook.
+    const patienceMs = Math.min(20 * SECOND, Math.ceil(heartbeatMs / 6));
+    const active = heartbeatHook(this.context.world.aws, action, patienceMs).finally(() => this.underWay.delete(key));
+    this.underWay.set(key, { token: action.token, active });
+    if (await active) intakeCounts.heartbeats += 1;
     return active;
   }
 }

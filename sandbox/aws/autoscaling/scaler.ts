@@ -90,17 +90,20 @@ function reportAllProtected(group: Group): void {
   group.requests = [];
 }
 
-/** It launches first, above the maximum if need be. Once that instance is in service, `scaleIn` removes the surplus. */
-function rebalance(world: World, group: Group): void {
+export function isDueForRebalancing(world: World, group: Group): boolean {
   const members = [...group.members.values()].filter((member) => !isWarm(member));
   const quiet = members.length === group.desired && members.every(({ state }) => state === 'InService');
   const { zone: forcedZone, noCapacity } = world.interference.get(group.name) ?? {};
   const allowed = !group.suspended.has('AZRebalance') && !group.suspended.has('Launch') && !forcedZone && !noCapacity;
-  group.unbalancedSince =
-    quiet && allowed && isUnbalanced(group, members) ? (group.unbalancedSince ?? Date.now()) : undefined;
+  return quiet && allowed && isUnbalanced(group, members);
+}
+
+/** It launches first, above the maximum if need be. Once that instance is in service, `scaleIn` removes the surplus. */
+function rebalance(world: World, group: Group): void {
+  group.unbalancedSince = isDueForRebalancing(world, group) ? (group.unbalancedSince ?? Date.now()) : undefined;
   if (group.unbalancedSince === undefined || Date.now() < group.unbalancedSince + REBALANCE_AFTER_MS) return;
 
-  const zone = emptiestZone(group, members);
+  const zone = emptiestZone(group, activeMembers(group));
   const cause = at(
     `instances were launched to balance instances in zones ${zone} with other zones ` +
       'resulting in more than desired number of instances in the group',

@@ -115,8 +115,8 @@ export class Queue {
 
   view(): MessageView[] {
     return [...this.messages.values()].map((message) => {
-      const { id, body, receiveCount } = message;
-      return { id, body, receiveCount, inFlight: isInFlight(message) };
+      const { id, body, receiveCount, handle } = message;
+      return { id, body, receiveCount, handle, inFlight: isInFlight(message) };
     });
   }
 

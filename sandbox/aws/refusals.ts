@@ -7,7 +7,8 @@ import { PROTOCOLS } from './wire/protocols';
 export function throttled(service: ServiceName): AwsError {
   if (service === 'ec2') return new AwsError('RequestLimitExceeded', 'Request limit exceeded.', 503);
   if (service === 'sqs') return new AwsError('RequestThrottled', 'Request is throttled.', 403);
-  return new AwsError(PROTOCOLS[service].kind === 'json' ? 'ThrottlingException' : 'Throttling', 'Rate exceeded');
+  const isSuffixed = PROTOCOLS[service].kind === 'json' || service === 'elb' || service === 'elbv2';
+  return new AwsError(isSuffixed ? 'ThrottlingException' : 'Throttling', 'Rate exceeded');
 }
 
 export function serverError(service: ServiceName, message = 'An internal error has occurred'): AwsError {

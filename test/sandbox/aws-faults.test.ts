@@ -10,14 +10,17 @@ afterAll(() => rmSync(dir, { recursive: true }));
 const everything = () => true;
 const resizing = ({ action }) => action === 'SetDesiredCapacity';
 
-inAccount('each service throttles in its own words, as often as asked', async ({ aws, scaling, ec2, sqs, events }) => {
-  const fault = aws.faults.inject('throttle', everything, { times: 4 });
+inAccount('each service throttles in its own words, as often as asked', async (account) => {
+  const { aws, scaling, ec2, sqs, events, elb, elbv2 } = account;
+  const fault = aws.faults.inject('throttle', everything, { times: 6 });
   await refused(scaling.describeTags({}), 'Throttling', 'Rate exceeded');
   await refused(ec2.describeInstances({}), 'RequestLimitExceeded');
   await refused(sqs.listQueues({}), 'RequestThrottled');
   await refused(events.listRules({}), 'ThrottlingException');
+  await refused(elb.describeLoadBalancers({}), 'ThrottlingException', 'Rate exceeded');
+  await refused(elbv2.describeTargetGroups({}), 'ThrottlingException', 'Rate exceeded');
   await scaling.describeTags({});
-  expect(fault.hits).toBe(4);
+  expect(fault.hits).toBe(6);
 });
 
 inAccount('a refused call has no effect, and one whose reply is lost has', async ({ aws, addGroup, resize }) => {

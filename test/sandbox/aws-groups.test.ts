@@ -203,6 +203,15 @@ describe('capacity', () => {
     },
   );
 
+  inAccount("EC2's limits on filters hold for a call as a whole", async ({ ec2 }) => {
+    const filter = (count, value = 'a') => ({ Name: 'tag-key', Values: Array(count).fill(value) });
+    const ask = (Filters) => ec2.describeInstances({ Filters });
+    await ask(Array(50).fill(filter(4, 'a'.repeat(255))));
+    await refused(ask([filter(200), filter(1)]), 'FilterLimitExceeded', 'filter values');
+    await refused(ask(Array(51).fill(filter(1))), 'FilterLimitExceeded', 'filters');
+    await refused(ask([filter(1, 'a'.repeat(256))]), 'InvalidParameterValue');
+  });
+
   inAccount('a thousand instances launch, page and go', async ({ aws, scaling, ec2, addGroup, resize, settled }) => {
     const ids = await addGroup(1000);
     const pages = [];

@@ -21,14 +21,9 @@ export function applyFilters<T extends { tags?: Tags }>(
   filters: Filter[] | undefined,
   fields: Record<string, (item: T) => string | undefined>,
 ): T[] {
+  checkFilterLimits(filters ?? []);
   let kept = [...items];
   for (const { Name = '', Values = [] } of filters ?? []) {
-    if (Values.length > 200) {
-      throw new AwsError(
-        'FilterLimitExceeded',
-        'The maximum number of filter values specified on a single call is 200',
-      );
-    }
     const read = reader(Name, fields);
     const exact = new Set(Values);
     const patterns = Values.filter((value) => /[*?]/.test(value));
@@ -37,6 +32,16 @@ export function applyFilters<T extends { tags?: Tags }>(
     kept = kept.filter((item) => read(item).some(passes));
   }
   return kept;
+}
+
+/** The values of all of a call's filters count together. */
+function checkFilterLimits(filters: Filter[]): void {
+  const values = filters.flatMap(({ Values = [] }) => Values);
+  const tooMany = (what: string, most: number) =>
+    new AwsError('FilterLimitExceeded', `The maximum number of ${what} specified on a single call is ${most}`);
+  if (filters.length > 50) throw tooMany('filters', 50);
+  if (values.length > 200) throw tooMany('filter values', 200);
+  if (values.some(({ length }) => length > 255)) throw badValue('A filter value may have at most 255 characters');
 }
 
 function reader<T extends { tags?: Tags }>(

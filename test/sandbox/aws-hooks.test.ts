@@ -166,7 +166,8 @@ describe('load balancers', () => {
     expect((await activities()).some(({ Cause }) => Cause.includes('ELB system health check'))).toBe(true);
   });
 
-  inAccount('a detached instance drains from a classic balancer first', async ({ aws, elb, scaling, addGroup }) => {
+  inAccount('a detached instance drains from a classic balancer first', async (account) => {
+    const { aws, elb, scaling, addGroup, reaches } = account;
     const web = { LoadBalancerName: 'web' };
     await elb.createLoadBalancer({ ...web, Listeners: [{ Protocol: 'TCP', LoadBalancerPort: 80, InstancePort: 80 }] });
     await elb.modifyLoadBalancerAttributes({
@@ -184,6 +185,9 @@ describe('load balancers', () => {
     expect(aws.instance(id).lifecycleState).toBe('Detaching');
     await eventually(() => aws.instance(id).group === undefined);
     expect((await health()).State).toBe('OutOfService');
+    aws.crash(id);
+    await reaches(id, 'terminated');
+    expect(await health()).toBeUndefined();
   });
 });
 

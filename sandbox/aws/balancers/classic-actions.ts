@@ -84,10 +84,12 @@ export const classicActions = {
     return { Instances: membersOf(balancer) };
   },
 
+  /** A terminated instance is left out, even if it is named. */
   DescribeInstanceHealth(world, input: Elb.DescribeEndPointStateInput): Elb.DescribeEndPointStateOutput {
     const balancer = findBalancer(world, input.LoadBalancerName);
     const ids = input.Instances?.length ? knownIds(world, input.Instances) : balancer.targets().map(({ id }) => id);
-    return { InstanceStates: ids.map((id) => ({ InstanceId: id, ...healthOf(world, balancer, id) })) };
+    const shown = ids.filter((id) => world.machines.get(id)?.state !== 'terminated');
+    return { InstanceStates: shown.map((id) => ({ InstanceId: id, ...healthOf(world, balancer, id) })) };
   },
 
   AddTags(world, input: Elb.AddTagsInput): void {

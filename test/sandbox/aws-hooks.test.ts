@@ -235,6 +235,45 @@ inAccount('an instance passes through the warm pool, into service and back', asy
   expect(stops.map(({ cause }) => cause)).toEqual(['warm-pool', 'warm-pool']);
 });
 
+describe('a retain policy in a warm pool', () => {
+  const retaining = { MaxSize: 1, InstanceLifecyclePolicy: { RetentionTriggers: { TerminateHookAbandon: 'retain' } } };
+
+  async function abandon({ aws, scaling }, hook) {
+    const { instanceId: InstanceId } = await eventually(() => aws.waitingHooks()[0]);
+    await scaling.completeLifecycleAction({ ...hook, InstanceId, LifecycleActionResult: 'ABANDON' });
+    return InstanceId;
+  }
+
+  inAccount('parks an instance on its way back, and never draws on it', async (account) => {
+    const { aws, scaling, addGroup, addHook, resize, terminate, reaches } = account;
+    const [id] = await addGroup(1, retaining);
+    const hook = await addHook('drain');
+    await scaling.putWarmPool({ ...workers, InstanceReusePolicy: { ReuseOnScaleIn: true } });
+    await resize(0);
+    await abandon(account, hook);
+    await reaches(id, 'Warmed:Pending:Retained');
+    await resize(1);
+    await eventually(() => aws.instances().some(({ lifecycleState }) => lifecycleState === 'InService'));
+    expect(aws.instance(id)).toMatchObject({ lifecycleState: 'Warmed:Pending:Retained', state: 'running' });
+    await terminate(id, false);
+    await reaches(id, 'terminated');
+  });
+
+  inAccount('parks an instance on its way out', async (account) => {
+    const { aws, scaling, addGroup, addHook, terminate, reaches } = account;
+    await addGroup(0, retaining);
+    const hook = await addHook('drain');
+    await scaling.putWarmPool({ ...workers, PoolState: 'Running' });
+    await eventually(() => aws.instances()[0]?.lifecycleState === 'Warmed:Running');
+    await scaling.putWarmPool({ ...workers, MaxGroupPreparedCapacity: 0 });
+    const id = await abandon(account, hook);
+    await reaches(id, 'Warmed:Terminating:Retained');
+    expect((await scaling.describeWarmPool(workers)).Instances).toMatchObject([{ InstanceId: id }]);
+    await terminate(id, false);
+    await reaches(id, 'terminated');
+  });
+});
+
 describe('events', () => {
   inAccount(
     'a spot reclaim waits for no hook',

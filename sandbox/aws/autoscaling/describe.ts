@@ -3,7 +3,7 @@ import { inRange } from '../errors';
 import { page } from '../paging';
 import type { World } from '../world';
 import { failedCheck } from './health';
-import { isWarm, type Group, type Member } from './state';
+import { isListedInPool, isWarm, type Group, type Member } from './state';
 
 export function pageOf<T>(all: T[], input: { MaxRecords?: number; NextToken?: string }, usual: number, most: number) {
   return page(all, inRange(input.MaxRecords ?? usual, 'maxRecords', 1, most), input.NextToken);
@@ -25,7 +25,7 @@ export function describeGroup(world: World, group: Group, includeInstances: bool
     ...group.settings,
     CreatedTime: group.created,
     Instances: includeInstances
-      ? members.filter((member) => !isWarm(member)).map((member) => describeMember(world, group, member))
+      ? members.filter((member) => !isListedInPool(member)).map((member) => describeMember(world, group, member))
       : undefined,
     SuspendedProcesses: [...group.suspended].map(([ProcessName, SuspensionReason]) => ({
       ProcessName,

@@ -5,7 +5,7 @@ import type { World } from '../world';
 import { at } from './activities';
 import type { Route } from './hooks';
 import { attachedBalancers, Journey } from './journey';
-import { isWarm, type Group, type LaunchSource, type Member } from './state';
+import { isListedInPool, isRetained, isWarm, type Group, type LaunchSource, type Member } from './state';
 
 // Each function here changes the member's state before it returns, and the rest of the journey follows by itself.
 
@@ -54,15 +54,16 @@ export async function returnToWarmPool(world: World, group: Group, member: Membe
   const route: Route = { Origin: 'AutoScalingGroup', Destination: 'WarmPool' };
   const result = await journey.passHooks('terminate', 'Warmed:Pending', route);
   if (result === 'CONTINUE') await rest(journey);
+  else if (mayRetain(journey)) retain(journey, 'Warmed:Pending');
   else await shutDown(journey, 'Warmed:Terminating:Proceed');
 }
 
 /** Load balancers first, then hooks, then the machine. A retained member has been through the first two. */
 export function terminate(world: World, group: Group, member: Member, cause: string): Activity {
-  const warm = isWarm(member);
+  const warm = isListedInPool(member);
   const journey = new Journey(world, group, member, `Terminating EC2 instance${warm ? ' from warm pool' : ''}`, cause);
-  const retained = member.state === 'Terminating:Retained';
-  void (retained ? shutDown(journey, 'Terminating:Proceed') : windDown(journey, warm));
+  const phase = warm ? 'Warmed:Terminating' : 'Terminating';
+  void (isRetained(member) ? shutDown(journey, `${phase}:Proceed`) : windDown(journey, warm));
   return journey.activity;
 }
 
@@ -121,13 +122,18 @@ async function windDown(journey: Journey, warm: boolean): Promise<void> {
   await journey.leaveBalancers();
   const route: Route = { Origin: warm ? 'WarmPool' : 'AutoScalingGroup', Destination: 'EC2' };
   const result = await journey.passHooks('terminate', phase, route);
-  const retain = journey.group.settings.InstanceLifecyclePolicy?.RetentionTriggers?.TerminateHookAbandon === 'retain';
-  if (result === 'ABANDON' && retain && !warm && !isGone(journey.member.machine)) {
-    journey.enter('Terminating:Retained');
-    journey.end('Cancelled', 'The instance was retained because its termination lifecycle action was abandoned.');
-  } else {
-    await shutDown(journey, journey.member.state);
-  }
+  if (result === 'ABANDON' && mayRetain(journey)) retain(journey, phase);
+  else await shutDown(journey, journey.member.state);
+}
+
+function mayRetain({ group, member }: Journey): boolean {
+  const triggers = group.settings.InstanceLifecyclePolicy?.RetentionTriggers;
+  return triggers?.TerminateHookAbandon === 'retain' && !isGone(member.machine);
+}
+
+function retain(journey: Journey, phase: 'Terminating' | 'Warmed:Pending' | 'Warmed:Terminating'): void {
+  journey.enter(`${phase}:Retained`);
+  journey.end('Cancelled', 'The instance was retained because its termination lifecycle action was abandoned.');
 }
 
 async function shutDown(journey: Journey, state: Member['state']): Promise<void> {

@@ -102,8 +102,18 @@ export function isActive({ state }: Member): boolean {
   return state === 'InService' || state.startsWith('Pending');
 }
 
-export function isWarm({ state }: Member): boolean {
+/** Whether the warm pool lists it, and the group does not. */
+export function isListedInPool({ state }: Member): boolean {
   return state.startsWith('Warmed:');
+}
+
+/** Parked after an abandoned hook. It counts toward nothing, and stays until somebody terminates it. */
+export function isRetained({ state }: Member): boolean {
+  return state.endsWith(':Retained');
+}
+
+export function isWarm(member: Member): boolean {
+  return isListedInPool(member) && !isRetained(member);
 }
 
 export function isTerminating({ state }: Member): boolean {

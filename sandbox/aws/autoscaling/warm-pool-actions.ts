@@ -2,7 +2,7 @@ import type * as As from '@aws-sdk/client-auto-scaling';
 import { AwsError, inRange, invalid } from '../errors';
 import type { Actions } from '../world';
 import { describeMember, pageOf } from './describe';
-import { findGroup, isWarm } from './state';
+import { findGroup, isListedInPool, isWarm } from './state';
 
 export const warmPoolActions = {
   PutWarmPool(world, input: As.PutWarmPoolType): void {
@@ -25,7 +25,7 @@ export const warmPoolActions = {
 
   DescribeWarmPool(world, input: As.DescribeWarmPoolType): As.DescribeWarmPoolAnswer {
     const group = findGroup(world, input.AutoScalingGroupName);
-    const [members, NextToken] = pageOf([...group.members.values()].filter(isWarm), input, 50, 50);
+    const [members, NextToken] = pageOf([...group.members.values()].filter(isListedInPool), input, 50, 50);
     const Instances = members.map((member) => describeMember(world, group, member));
     return { WarmPoolConfiguration: group.warmPool, Instances, NextToken };
   },

@@ -71,8 +71,8 @@ export async function joinRetirement(
   return workflowId;
 }
 
-export async function joinRetirements(task: Task, joins: { instance: InstanceRef; cause: Cause }[]): Promise<void> {
-  await inParallel(joins, 8, ({ instance, cause }) => {
+export async function joinRetirements(task: Task, instances: InstanceRef[], cause: Cause): Promise<void> {
+  await inParallel(instances, 8, (instance) => {
     task.signal.throwIfAborted();
     return joinRetirement(task, instance, cause);
   });

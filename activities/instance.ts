@@ -32,7 +32,7 @@ export async function mayTouch(
   const name = (await fleet.member(instanceId))?.group ?? (await fleet.machine(instanceId))?.tags[DETACHED_TAG];
   if (name === undefined || !isAllowed(name, settings)) return false;
   if (node) return true;
-  const group = await fleet.findGroup(name);
+  const group = await fleet.findOutline(name);
   return group !== undefined && isOurs(group, settings);
 }
 
@@ -106,6 +106,8 @@ export interface Departure extends InstanceRef {
 export async function waitUntilGone(task: Task, departure: Departure): Promise<'left' | 'returned' | 'still-there'> {
   const { instanceId, until, toWarmPool } = departure;
   for (;;) {
+    // No instance leaves at once. Waiting first also gets the question into the same call as the others'.
+    await task.nextPoll();
     const [member, machine] = await Promise.all([task.fleet.member(instanceId), task.fleet.machine(instanceId)]);
     if (hasLeft(member, machine)) return 'left';
     const settled = Date.now() > task.scheduledAt + task.settings.settleMs;
@@ -114,6 +116,5 @@ export async function waitUntilGone(task: Task, departure: Departure): Promise<'
     const state = member?.state ?? machine?.state ?? 'unknown';
     const why = state.endsWith(':Wait') ? ', held by a lifecycle hook' : '';
     task.report({ waitingFor: [`instance ${instanceId} is ${state}${why}`], blocked: false });
-    await task.nextPoll();
   }
 }

@@ -15,14 +15,14 @@ const GATHER_MS = 400;
  * The instance's places in load balancers, less those that Auto Scaling has to be left to manage. What was read after
  * `leavingSince` is good enough, so instances that began to leave together share one scan however late each asks.
  */
-export async function findTargets(task: Task, instanceId: string, leavingSince?: number): Promise<Found[]> {
+export async function findTargets(task: Task, instanceId: string, leavingSince: number): Promise<Found[]> {
   const { fleet, balancers, settings } = task;
-  const vpcId = (await fleet.machine(instanceId))?.vpcId;
-  const notBefore = Math.max(leavingSince ?? Date.now(), Date.now() - FRESH_MS);
-  const search = { instanceId, vpcId, notBefore, types: settings.deregisterTargetTypes };
+  const findVpc = async () => (await fleet.machine(instanceId))?.vpcId;
+  const notBefore = Math.max(leavingSince, Date.now() - FRESH_MS);
+  const search = { instanceId, findVpc, notBefore, types: settings.deregisterTargetTypes };
   const found = await unlessAborted(balancers.find(search), task.signal);
   const member = found.length > 0 ? await fleet.member(instanceId) : undefined;
-  const group = member && (await fleet.findGroup(member.group));
+  const group = member && (await fleet.findOutline(member.group));
   // Such a group would take a deregistered instance for a sick one, and replace it undrained.
   if (!group?.usesBalancerHealth) return found;
   return found.filter(({ place }) =>

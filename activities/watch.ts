@@ -6,6 +6,7 @@ import { retirementId } from '../model/ids';
 import { compare, type GroupView, type Ledger, owed, reconcile, type Spare } from '../model/ledger';
 import { whyNotReady } from '../model/readiness';
 import type { HealthCheck } from '../model/request';
+import { fittingLines } from '../model/sizes';
 import { truncate } from '../model/text';
 import { findClosed } from './coordination';
 import { launchesOf, staleAmong } from './fleet/launches';
@@ -24,6 +25,8 @@ export interface Watchlist {
   groups: { ledger: Ledger; lastingTaints: string[]; launches?: string }[];
   healthChecks: HealthCheck[];
   slots: Slot[];
+  /** Among how many nodes the room in a payload is shared. */
+  load: number;
   /** Instances whose retirement should be running. */
   retiring: string[];
 }
@@ -231,7 +234,7 @@ class Watcher {
   }
 
   private async slots(): Promise<Sighting['slots']> {
-    const { slots } = this.watchlist;
+    const { slots, load } = this.watchlist;
     const settling = slots.filter((slot) => slot.settling);
     if (settling.length === 0) return {};
     const { cluster } = this.task;
@@ -245,7 +248,7 @@ class Watcher {
       replicasOf: (uid: string) => controllers.flatMap((kind) => kind.at(uid))[0]?.replicas ?? 0,
     };
     return Object.fromEntries(
-      settling.map((slot) => [slot.instanceId, awaitedWorkloads(slot, slots, facts).slice(0, 5)]),
+      settling.map((slot) => [slot.instanceId, fittingLines(awaitedWorkloads(slot, slots, facts).slice(0, 5), load)]),
     );
   }
 }

@@ -35,12 +35,16 @@ export interface Group {
   sources: GroupSource[];
   suspended: string[];
   tags: Record<string, string>;
+  /** Its sizes count capacity units, vCPUs or memory, and not instances. */
+  isWeighted: boolean;
   hasWarmPool: boolean;
   /** The group replaces an instance that its own load balancers call unhealthy. */
   usesBalancerHealth: boolean;
   targetGroups: string[];
   classicBalancers: string[];
 }
+
+export type GroupOutline = Omit<Group, 'members'>;
 
 export interface Machine {
   instanceId: string;

@@ -1,16 +1,18 @@
 import type { Group } from './aws';
 import { formatDuration, MINUTE } from './duration';
 import type { Plan, PlannedGroup } from './plan';
-import { type CycleRequest, resolveAmount } from './request';
+import { type Amount, type CycleRequest, resolveAmount } from './request';
 import type { Selected } from './selection';
+import { MAX_WINDOW } from './sizes';
 
 const BOOT_MS = 3 * MINUTE;
 const DRAIN_MS = 2 * MINUTE;
 
 /** How many nodes may be out at once, and how many extra instances may run. */
 export function windowOf({ concurrency, maxSurge }: Pick<CycleRequest, 'concurrency' | 'maxSurge'>, total: number) {
-  const width = resolveAmount(concurrency, total);
-  return { width, surge: Math.max(width, resolveAmount(maxSurge ?? concurrency, total)) };
+  const resolve = (amount: Amount) => Math.min(MAX_WINDOW, resolveAmount(amount, total));
+  const width = resolve(concurrency);
+  return { width, surge: Math.max(width, resolve(maxSurge ?? concurrency)) };
 }
 
 /** The wave of the target at this position, counted from 1. The canaries have waves of their own. */

@@ -1,9 +1,6 @@
 import { HOUR, MINUTE, SECOND } from './duration';
 import type { LabelSelector } from './selector';
 
-/** The most nodes that one cycle takes: its state has to fit in one Temporal payload. */
-export const MAX_TARGETS = 5000;
-
 /** A number of nodes, or a share of those that the cycle selected. */
 export type Amount = number | `${number}%`;
 

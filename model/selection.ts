@@ -4,10 +4,11 @@ import { eksWarning, isKarpenters } from './inventory';
 import { groupBy } from './lists';
 import { isAllowed, isOurs } from './ownership';
 import type { Finding } from './plan';
-import { type CycleRequest, MAX_TARGETS } from './request';
+import type { CycleRequest } from './request';
 import { selects } from './selector';
 import type { Settings } from './settings';
-import { count, some } from './text';
+import { whyTooLarge } from './sizes';
+import { some } from './text';
 
 /** A node that a cycle is to replace. */
 export interface Selected {
@@ -90,11 +91,8 @@ export function selectTargets(
   if (request.groups.length === 0 && !request.nodeNames && outside.length > 0) {
     warn('outside-groups', `${some(outside)}: selected, but not in service in any Auto Scaling group; left alone`);
   }
-  if (due.length > MAX_TARGETS) {
-    selection.refusals.push(
-      `${count(due.length, 'node')} are selected, and a cycle takes ${MAX_TARGETS}. Split the request.`,
-    );
-  }
+  const tooLarge = whyTooLarge(selection.targets);
+  if (tooLarge) selection.refusals.push(tooLarge);
   for (const { name } of groups.filter(({ suspended }) => suspended.includes('Launch'))) {
     const message = `Launch is suspended on ${name}, so no replacement can come. Resume it: aws autoscaling resume-processes`;
     selection.findings.push({ severity: 'blocker', kind: 'launch-suspended', message });
@@ -105,6 +103,10 @@ export function selectTargets(
 function refusalOf(group: Group, joined: Set<string | undefined>, settings: Settings): string | undefined {
   if (!isAllowed(group.name, settings))
     return `The worker is limited to ${some(settings.groups)}; ${group.name} is not among them.`;
+  if (group.isWeighted) {
+    const mend = 'Use `noderoll retire NODE`, or an instance refresh with a noderoll hook.';
+    return `${group.name} weights its instances, so a cycle cannot tell how many replacements it gets. ${mend}`;
+  }
   if (isOurs(group, settings) || group.members.some(({ instanceId }) => joined.has(instanceId))) return undefined;
   return `${group.name} has no Node of cluster ${settings.cluster}, nor its tag. Check the name and the worker's kubeconfig.`;
 }

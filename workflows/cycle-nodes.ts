@@ -13,7 +13,7 @@ import { prepare } from './cycle/prepare';
 import { isReleasing, nextReleaseAt, releaseDrained } from './cycle/releases';
 import { bookReports } from './cycle/reports';
 import { abortCycle, listen } from './cycle/signals';
-import type { CycleState } from './cycle/state';
+import { pack, unpack } from './cycle/state';
 import { show, Steering } from './cycle/steering';
 import { consultWindows, giveBackRoom, termsChangeAt } from './cycle/terms';
 import { restartStopwatches } from './cycle/timeouts';
@@ -25,10 +25,10 @@ import { historyIsLong, uncancellable } from './flow';
  * Replaces the nodes that a CycleNodeRequest or NodeGroup manifest selects, a window at a time.
  * `carried` is for the workflow itself, when it continues as new.
  */
-export async function cycleNodes(manifest: unknown, carried?: CycleState): Promise<CycleStatus> {
+export async function cycleNodes(manifest: unknown, carried?: Uint8Array): Promise<CycleStatus> {
   return uncancellable(async (onCancel) => {
     const settings = await readSettings();
-    const cycle = carried ? new Cycle(carried, settings) : Cycle.begin(settings);
+    const cycle = carried ? new Cycle(unpack(carried), settings) : Cycle.begin(settings);
     const lookout = new Lookout(cycle);
     const steering = new Steering(cycle);
     listen(cycle);
@@ -134,7 +134,7 @@ async function giveUp(cycle: Cycle, error: unknown): Promise<void> {
 /** Retirements are not children, and report to the workflow id, so they carry on undisturbed. */
 async function carryOn(cycle: Cycle, steering: Steering): Promise<never> {
   await condition(() => steering.idle);
-  return continueAsNew<typeof cycleNodes>(null, cycle.state);
+  return continueAsNew<typeof cycleNodes>(null, pack(cycle.state));
 }
 
 function conclude(cycle: Cycle): CycleStatus {

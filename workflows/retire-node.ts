@@ -137,6 +137,7 @@ async function restore(run: Retirement): Promise<void> {
     await act('Register with load balancers again')
       .registerTargets(run.instance.instanceId, run.deregistered.splice(0))
       .catch(orNote(`${run.name} is still out of its load balancers`));
+    run.registeredAgainAt = Date.now();
   }
   if (run.causes.length > 0) return;
   await act(run.keepCordon ? `Leave ${run.name} with a plain cordon` : `Uncordon ${run.name}`)

@@ -3,6 +3,7 @@ import { paginateDescribeTargetGroups, type TargetDescription } from '@aws-sdk/c
 import type { Registration } from '../../model/aws';
 import type { BalancerType } from '../../model/settings';
 import { Batcher } from '../batcher';
+import { Readings } from '../readings';
 import { type AwsClients, isRejection } from './clients';
 
 interface Target {
@@ -15,9 +16,10 @@ interface Target {
 
 export interface Search {
   instanceId: string;
-  vpcId?: string;
+  /** Asked only if there are target groups to choose from. */
+  findVpc: () => Promise<string | undefined>;
   types: BalancerType[];
-  /** A reading of a target group that began after this time is not repeated. */
+  /** A reading that began after this time is not repeated. */
   notBefore: number;
 }
 
@@ -27,21 +29,20 @@ export interface Search {
  * that arrives in mid-scan joins in, and the scan wraps around for it.
  */
 export class Balancers {
-  private readonly targetGroupLists = new Batcher<null, { arn: string; vpcId?: string }[]>({ lanes: 1 });
-  private readonly classicLists = new Batcher<null, { name: string; instances: string[] }[]>({ lanes: 1 });
-  private readonly scans = new Batcher<null, Target[]>();
-  private readonly lastScans = new Map<string, { at: number; targets: Promise<Target[]> }>();
+  private readonly targetGroupLists = new Readings<{ arn: string; vpcId?: string }[]>({ lanes: 1 });
+  private readonly classicLists = new Readings<{ name: string; instances: string[] }[]>({ lanes: 1 });
+  private readonly scans = new Readings<Target[]>();
   /** Apart from the scans, so that a long scan does not hold up those who only wait for their targets to drain. */
-  private readonly polls = new Batcher<null, Target[]>();
+  private readonly polls = new Batcher<string, Target[]>();
   private readonly removals = new Batcher<TargetDescription, unknown>({ size: 100 });
 
   constructor(private readonly clients: AwsClients) {}
 
   async find(search: Search): Promise<Found[]> {
-    const { instanceId, types } = search;
+    const { types } = search;
     const [inTargetGroups, inClassic] = await Promise.all([
       types.includes('target-group') ? this.findInTargetGroups(search) : [],
-      types.includes('classic-elb') ? this.findInClassic(instanceId) : [],
+      types.includes('classic-elb') ? this.findInClassic(search) : [],
     ]);
     return [...inTargetGroups, ...inClassic];
   }
@@ -78,45 +79,37 @@ export class Balancers {
   }
 
   async stateOf(instanceId: string, place: Registration): Promise<'serving' | 'draining' | 'drained'> {
-    const targets = await this.polls.ask(keyOf(place), null, () =>
-      place.type === 'target-group' ? this.readTargetGroup(place.arn) : this.readClassic(place.name),
-    );
+    const read = (ids: string[]) =>
+      place.type === 'target-group' ? this.readTargetGroup(place.arn) : this.readClassic(place.name, ids);
+    const targets = await this.polls.ask(keyOf(place), instanceId, read).catch(async (error: unknown) => {
+      if (!isRejection(error)) throw error;
+      return (await unlessGone(read([instanceId]))) ?? [];
+    });
     const port = place.type === 'target-group' ? place.port : undefined;
     const target = targets.find((each) => each.instanceId === instanceId && each.port === port);
     if (!target?.inUse) return 'drained';
     return target.draining ? 'draining' : 'serving';
   }
 
-  private async findInTargetGroups({ instanceId, vpcId, notBefore }: Search): Promise<Found[]> {
-    const groups = await this.targetGroupLists.ask('', null, async () => {
+  private async findInTargetGroups({ instanceId, findVpc, notBefore }: Search): Promise<Found[]> {
+    const groups = await this.targetGroupLists.since('', notBefore, async () => {
       const all = [];
       for await (const page of paginateDescribeTargetGroups({ client: this.clients.elbv2, pageSize: 400 }, {})) {
         all.push(...(page.TargetGroups ?? []).filter(({ TargetType }) => TargetType === 'instance'));
       }
-      const arns = new Set(all.map(({ TargetGroupArn }) => TargetGroupArn));
-      for (const arn of this.lastScans.keys()) if (!arns.has(arn)) this.lastScans.delete(arn);
+      this.scans.keepOnly(all.flatMap(({ TargetGroupArn }) => TargetGroupArn ?? []));
       return all.map(({ TargetGroupArn = '', VpcId }) => ({ arn: TargetGroupArn, vpcId: VpcId }));
     });
+    const vpcId = groups.length > 0 ? await findVpc() : undefined;
     const scan = async ({ arn }: { arn: string }) =>
-      (await this.scan(arn, notBefore))
+      (await this.scans.since(arn, notBefore, () => this.readTargetGroup(arn)))
         .filter((target) => target.instanceId === instanceId)
         .map(({ port, draining }): Found => ({ place: { type: 'target-group', arn, port }, draining }));
     return (await Promise.all(groups.filter((group) => !vpcId || group.vpcId === vpcId).map(scan))).flat();
   }
 
-  private scan(arn: string, notBefore: number): Promise<Target[]> {
-    const last = this.lastScans.get(arn);
-    if (last && last.at > notBefore) return last.targets;
-    return this.scans.ask(arn, null, () => {
-      const targets = this.readTargetGroup(arn);
-      this.lastScans.set(arn, { at: Date.now(), targets });
-      targets.catch(() => this.lastScans.delete(arn));
-      return targets;
-    });
-  }
-
-  private async findInClassic(instanceId: string): Promise<Found[]> {
-    const balancers = await this.classicLists.ask('', null, async () => {
+  private async findInClassic({ instanceId, notBefore }: Search): Promise<Found[]> {
+    const balancers = await this.classicLists.since('', notBefore, async () => {
       const all = [];
       for await (const page of paginateDescribeLoadBalancers({ client: this.clients.elb }, {})) {
         all.push(...(page.LoadBalancerDescriptions ?? []));
@@ -141,10 +134,11 @@ export class Balancers {
     }));
   }
 
-  /** A classic load balancer lists an instance for as long as it is registered or draining, healthy or not. */
-  private async readClassic(LoadBalancerName: string): Promise<Target[]> {
-    const health = await unlessGone(this.clients.elb.describeInstanceHealth({ LoadBalancerName }));
-    return (health?.InstanceStates ?? []).map(({ InstanceId, Description = '' }) => ({
+  /** Asked about no instance, AWS promises only those that are registered, and so not those that are draining. */
+  private async readClassic(LoadBalancerName: string, ids: string[]): Promise<Target[]> {
+    const Instances = ids.map((InstanceId) => ({ InstanceId }));
+    const { InstanceStates = [] } = await this.clients.elb.describeInstanceHealth({ LoadBalancerName, Instances });
+    return InstanceStates.map(({ InstanceId, Description = '' }) => ({
       instanceId: InstanceId,
       inUse: !Description.includes('not currently registered'),
       draining: Description.includes('deregistration currently in progress'),

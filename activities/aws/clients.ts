@@ -14,7 +14,7 @@ const SENT_ONCE =
   /^(SetDesiredCapacity|UpdateAutoScalingGroup|TerminateInstanceInAutoScalingGroup|(At|De)tachInstances)$/;
 const HEARTBEAT = 'RecordLifecycleActionHeartbeat';
 
-const THROTTLED = /Throttl|RequestLimitExceeded|TooManyRequests|ResourceContention|ScalingActivityInProgress/;
+const THROTTLED = /Throttl|RateExceeded|RequestLimitExceeded|TooManyRequests|ResourceContention|ScalingActivityInProgress/;
 /** Answered 4xx, but the next call has fresh credentials. */
 const EXPIRED = /Expired|InvalidClientTokenId|RequestTimeout/;
 const DENIED = /^(AccessDenied|UnauthorizedOperation)/;

@@ -2,12 +2,13 @@ import {
   type AutoScalingGroup,
   type Instance,
   paginateDescribeAutoScalingGroups,
+  paginateDescribeAutoScalingInstances,
   paginateDescribeWarmPool,
   type Filter,
   type LaunchTemplateSpecification,
 } from '@aws-sdk/client-auto-scaling';
 import { paginateDescribeInstances } from '@aws-sdk/client-ec2';
-import type { Group, GroupSource, Machine, Member, ScalingActivity } from '../../model/aws';
+import type { Group, GroupOutline, GroupSource, Machine, Member, ScalingActivity } from '../../model/aws';
 import { Batcher } from '../batcher';
 import { Refusal } from '../refusal';
 import type { AwsClients } from './clients';
@@ -15,6 +16,7 @@ import type { AwsClients } from './clients';
 /** Reads groups and instances. Concurrent questions share calls, and an unknown id never fails the others. */
 export class Fleet {
   private readonly groupReads = new Batcher<string, Group[]>({ size: 50 });
+  private readonly outlineReads = new Batcher<string, GroupOutline[]>({ size: 50 });
   private readonly memberReads = new Batcher<string, Member[]>({ size: 50 });
   private readonly machineReads = new Batcher<string, Machine[]>({ size: 200 });
   private readonly activityReads = new Batcher<null, ScalingActivity[]>();
@@ -26,6 +28,12 @@ export class Fleet {
     return groups.find((group) => group.name === name);
   }
 
+  /** For questions about a group that each of its nodes asks: listing the members of a large one is slow. */
+  async findOutline(name: string): Promise<GroupOutline | undefined> {
+    const groups = await this.outlineReads.ask('', name, (names) => this.listGroups({ names, members: false }));
+    return groups.find((group) => group.name === name);
+  }
+
   async group(name: string): Promise<Group> {
     const group = await this.findGroup(name);
     if (!group)
@@ -34,10 +42,10 @@ export class Fleet {
   }
 
   /** With neither names nor filters, every group of the region. */
-  async listGroups({ names, filters }: { names?: string[]; filters?: Filter[] }): Promise<Group[]> {
+  async listGroups({ names, filters, members }: { names?: string[]; filters?: Filter[]; members?: false }): Promise<Group[]> {
     const pages = paginateDescribeAutoScalingGroups(
       { client: this.clients.autoScaling, pageSize: 100 },
-      { AutoScalingGroupNames: names, Filters: filters },
+      { AutoScalingGroupNames: names, Filters: filters, IncludeInstances: members },
     );
     const groups: Group[] = [];
     for await (const page of pages) groups.push(...(page.AutoScalingGroups ?? []).map(toGroup));
@@ -56,10 +64,12 @@ export class Fleet {
   /** The instance as its group sees it; `undefined` when it is in none. */
   async member(instanceId: string): Promise<Member | undefined> {
     const members = await this.memberReads.ask('', instanceId, async (InstanceIds) => {
-      const { AutoScalingInstances = [] } = await this.clients.autoScaling.describeAutoScalingInstances({
-        InstanceIds,
-      });
-      return AutoScalingInstances.map((instance) => toMember(instance, instance.AutoScalingGroupName));
+      const found: Member[] = [];
+      const pages = paginateDescribeAutoScalingInstances({ client: this.clients.autoScaling }, { InstanceIds });
+      for await (const { AutoScalingInstances = [] } of pages) {
+        found.push(...AutoScalingInstances.map((instance) => toMember(instance, instance.AutoScalingGroupName)));
+      }
+      return found;
     });
     return members.find((member) => member.instanceId === instanceId);
   }
@@ -105,7 +115,7 @@ export class Fleet {
         for (const each of page.Activities ?? []) {
           activities.push({
             startedAt: each.StartTime?.getTime() ?? 0,
-            failed: each.StatusCode === 'Failed',
+            failed: each.StatusCode === 'Failed' || each.StatusCode === 'Cancelled',
             description: each.Description ?? '',
             cause: each.Cause ?? '',
             message: each.StatusMessage,
@@ -129,11 +139,17 @@ function toGroup(group: AutoScalingGroup): Group {
     sources: sourcesOf(group),
     suspended: (group.SuspendedProcesses ?? []).flatMap(({ ProcessName }) => ProcessName ?? []),
     tags: toTags(group.Tags),
+    isWeighted: isWeighted(group),
     hasWarmPool: group.WarmPoolConfiguration !== undefined,
     usesBalancerHealth: group.HealthCheckType?.includes('ELB') ?? false,
     targetGroups: group.TargetGroupARNs ?? [],
     classicBalancers: group.LoadBalancerNames ?? [],
   };
+}
+
+function isWeighted({ DesiredCapacityType = 'units', MixedInstancesPolicy }: AutoScalingGroup): boolean {
+  const { Overrides = [] } = MixedInstancesPolicy?.LaunchTemplate ?? {};
+  return DesiredCapacityType !== 'units' || Overrides.some(({ WeightedCapacity = '1' }) => WeightedCapacity !== '1');
 }
 
 function sourcesOf({ LaunchConfigurationName, LaunchTemplate, MixedInstancesPolicy }: AutoScalingGroup): GroupSource[] {

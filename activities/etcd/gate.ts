@@ -86,7 +86,7 @@ async function quorumsOn(task: Task, instance: InstanceRef): Promise<Quorum[]> {
   const { cluster, fleet } = task;
   const [node, group] = await Promise.all([
     cluster.nodeOf(instance),
-    instance.group === undefined ? undefined : fleet.findGroup(instance.group),
+    instance.group === undefined ? undefined : fleet.findOutline(instance.group),
   ]);
   const isControlPlane = (node && isControlPlaneNode(node)) === true || (group && isTaggedControlPlane(group)) === true;
   const quorums = [

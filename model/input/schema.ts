@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { MAX_TARGETS } from '../request';
+import { MAX_TARGETS } from '../sizes';
 import { healthCheckSchema, preTerminationCheckSchema } from './checks';
 import { byLabelKey, labelValue, selectorSchema } from './labels';
 import { namespace, settingsSchema } from './settings';

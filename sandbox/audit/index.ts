@@ -116,7 +116,7 @@ export class Audit {
     this.members.scanGroups();
     const isAtRest = ({ state, lifecycleState = '' }: InstanceView) =>
       ['running', 'stopped', 'terminated'].includes(state) &&
-      !/Pending|Terminating(?!:Retained)|Detaching|EnteringStandby/.test(lifecycleState);
+      !/(Pending|Terminating)(?!:Retained)|Detaching|EnteringStandby/.test(lifecycleState);
     // Rebalancing terminates a node. Whether the audit sees that must not depend on how soon it is asked.
     const isFull = ({ name, instances, desired, willRebalance }: GroupView) =>
       !willRebalance && instances.filter(isAlive).length === (live?.[name] ?? desired);

@@ -1,5 +1,5 @@
 import { isDueForRebalancing } from './autoscaling/scaler';
-import { describeAction, isWarm, type Group } from './autoscaling/state';
+import { describeAction, isListedInPool, type Group } from './autoscaling/state';
 import { targetsOf } from './balancers/balancer';
 import { viewMachine } from './ec2/machines';
 import type { Machine } from './ec2/state';
@@ -30,8 +30,8 @@ function viewGroup(world: World, group: Group): GroupView {
     zones: [...group.zones],
     suspendedProcesses: [...group.suspended.keys()],
     tags: Object.fromEntries([...group.tags].map(([key, { value }]) => [key, value])),
-    instances: members.filter((member) => !isWarm(member)).map(({ machine }) => viewMachine(world, machine)),
-    warmPool: members.filter(isWarm).map(({ machine }) => viewMachine(world, machine)),
+    instances: members.filter((member) => !isListedInPool(member)).map(({ machine }) => viewMachine(world, machine)),
+    warmPool: members.filter(isListedInPool).map(({ machine }) => viewMachine(world, machine)),
     willRebalance: isDueForRebalancing(world, group),
   };
 }

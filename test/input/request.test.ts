@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { nameOf, parkedReason, parseManifest, toCycleRequest, toNodeRequest } from '../../model/input';
-import { DEFAULT_DRAIN, DEFAULT_TIMEOUTS, MAX_TARGETS } from '../../model/request';
+import { DEFAULT_DRAIN, DEFAULT_TIMEOUTS } from '../../model/request';
+import { MAX_TARGETS } from '../../model/sizes';
 import { CYCLOPS, GROUP, manifest, problemsOf } from './support';
 
 const settings = (cycleSettings, top = {}) => manifest({ cycleSettings }, top);

@@ -76,7 +76,7 @@ export class Scope {
   /** `unknown`: only the cluster could tell, and it does not answer. That is never taken for "no such node". */
   async whose(instanceId: string, groupName: string): Promise<'ours' | 'foreign' | 'unknown'> {
     const { fleet, settings } = this.context.world;
-    const group = await fleet.findGroup(groupName);
+    const group = await fleet.findOutline(groupName);
     if (group && isOurs(group, settings)) return 'ours';
     // One of our Nodes does not make a group ours that it is not in.
     if (((await fleet.member(instanceId))?.group ?? groupName) !== groupName) return 'foreign';

@@ -72,6 +72,11 @@ export class Cycle {
     return windowOf(this.request, this.selected.length);
   }
 
+  /** Among how many nodes the room in a payload is shared. */
+  get load(): number {
+    return Math.max(Math.min(this.window.width, this.state.targets.length), this.inFlight.length, 1);
+  }
+
   /** Its maintenance window is open, if it has one. */
   get isOpen(): boolean {
     const { opening } = this.state;
@@ -95,7 +100,7 @@ export class Cycle {
   }
 
   /** A node timeout that was cut short to end the cycle must not make healing fail too, and leave the surplus behind. */
-  timeoutFor({ extra }: Target): number {
+  timeoutFor({ extra }: Pick<Target, 'extra'>): number {
     const { nodeMs, workloadsMs } = this.request.timeouts;
     return extra ? Math.max(nodeMs, workloadsMs) : nodeMs;
   }

@@ -75,6 +75,7 @@ export class Lookout {
           })),
       healthChecks: state.ending ? [] : request.healthChecks,
       slots: gated ? state.slots.map(({ since, ...slot }) => ({ ...slot, settling: since !== undefined })) : [],
+      load: this.cycle.load,
       retiring: inFlight.map(({ instanceId }) => instanceId),
     };
   }

@@ -5,6 +5,7 @@ import { earliest } from '../../model/lists';
 import { freezeChanged, progress, report } from '../../model/messages';
 import type { NodeReport, Workload } from '../../model/reports';
 import { DEFAULT_FORCE_MS, isAmount } from '../../model/request';
+import { fittingLines, fittingWorkloads } from '../../model/sizes';
 import { onSignal } from '../handlers';
 import { abort, force, pause, resume, set, skip, status } from '../messages';
 import type { Cycle } from './cycle';
@@ -89,7 +90,7 @@ function takeReport(cycle: Cycle, { workloads, ...latest }: NodeReport): void {
   // The end is final: a report after it comes from a stray second run.
   if (target?.state.is !== 'retiring' || target.state.report?.end) return;
   const answers = latest.answered !== (target.state.report?.answered ?? 0);
-  target.state.report = latest;
+  target.state.report = { ...latest, waitingFor: fittingLines(latest.waitingFor, cycle.load) };
   target.state.blockedSince = latest.blocked ? Date.now() : undefined;
   if (workloads) rememberWorkloads(cycle, latest.instanceId, workloads);
   cycle.revision += 1;
@@ -97,10 +98,14 @@ function takeReport(cycle: Cycle, { workloads, ...latest }: NodeReport): void {
 }
 
 /** A node cordoned while another's pods are still starting sees too few Ready pods, so the highest count stands. */
-function rememberWorkloads({ state: { slots } }: Cycle, instanceId: string, workloads: Workload[]): void {
+function rememberWorkloads(cycle: Cycle, instanceId: string, workloads: Workload[]): void {
+  const { slots } = cycle.state;
   const slot = slots.find((each) => each.instanceId === instanceId);
   if (!slot || slot.workloads.length > 0) return;
-  slot.workloads = workloads;
+  slot.workloads = fittingWorkloads(workloads, cycle.load);
+  if (slot.workloads.length < workloads.length) {
+    cycle.note(`The window is so wide that only the ${slot.workloads.length} largest workloads of a node were awaited`);
+  }
   const all = slots.flatMap((each) => each.workloads);
   for (const { uid } of workloads) {
     const same = all.filter((workload) => workload.uid === uid);

@@ -1,3 +1,4 @@
+import { deflateSync, inflateSync, strFromU8, strToU8 } from 'fflate';
 import type { GroupChanges } from '../../activities/resize';
 import type { Clock } from '../../model/clock';
 import type { Freeze } from '../../model/freeze';
@@ -114,3 +115,8 @@ export interface SlotState {
   since?: number;
   waitingFor?: string[];
 }
+
+/** Thousands of targets repeat their keys, groups and zones. Deflated, they take an eighth of the room in a payload. */
+export const pack = (state: CycleState): Uint8Array => deflateSync(strToU8(JSON.stringify(state)));
+
+export const unpack = (packed: Uint8Array) => JSON.parse(strFromU8(inflateSync(packed))) as CycleState;

@@ -1,5 +1,6 @@
 import type { VoluntaryCause } from '../../model/causes';
 import { owed, paired, type Spare } from '../../model/ledger';
+import { groupBy } from '../../model/lists';
 import { DEFAULT_DRAIN } from '../../model/request';
 import { some } from '../../model/text';
 import { targetFor } from '../../model/zones';
@@ -128,29 +129,29 @@ async function failIfStranded(cycle: Cycle): Promise<void> {
 /** Joins the cycle's cause to the retirement of each target that has just been chosen. */
 export async function startRetirements(cycle: Cycle): Promise<void> {
   const starting = cycle.inFlight.filter(({ state }) => !state.told);
-  if (starting.length === 0) return;
-  const { drain, preTerminationChecks: checks, terminationGracePeriodMs, acceptEtcdRisk } = cycle.request;
-  const joins = starting.map((target) => {
-    const { instanceId, name, group, extra } = target;
-    const timeoutMs = cycle.timeoutFor(target);
-    const plain: VoluntaryCause = {
-      kind: 'cycle',
-      id: cycle.id,
-      startedAt: cycle.state.startedAt,
-      drain: DEFAULT_DRAIN,
-      checks: [],
-      timeoutMs,
-    };
-    return {
-      instance: { instanceId, group, nodeName: name === instanceId ? undefined : name },
-      cause: extra ? plain : { ...plain, drain, checks, terminationGracePeriodMs, acceptEtcdRisk },
-    };
-  });
-  cycle.revision += 1;
-  const names = starting.map(({ name }) => name);
-  await act(`Retire ${some(names, 2)}`).joinRetirements(joins);
-  for (const [at, { state }] of starting.entries()) {
-    state.told = { paused: false, timeoutMs: joins[at]?.cause.timeoutMs, withdrawn: false };
+  for (const targets of groupBy(starting, ({ extra }) => String(extra)).values()) {
+    const cause = causeFor(cycle, { extra: targets[0]?.extra });
+    const instances = targets.map(({ instanceId, name, group }) => ({
+      instanceId,
+      group,
+      nodeName: name === instanceId ? undefined : name,
+    }));
+    const names = targets.map(({ name }) => name);
+    cycle.revision += 1;
+    await act(`Retire ${some(names, 2)}`).joinRetirements(instances, cause);
+    for (const { state } of targets) state.told = { paused: false, timeoutMs: cause.timeoutMs, withdrawn: false };
+    cycle.revision += 1;
   }
-  cycle.revision += 1;
+}
+
+/** An extra instance gets a plain drain: the request's checks and waits are meant for the old nodes. */
+function causeFor(cycle: Cycle, target: Pick<Target, 'extra'>): VoluntaryCause {
+  const { drain, preTerminationChecks: checks, terminationGracePeriodMs, acceptEtcdRisk } = cycle.request;
+  return {
+    kind: 'cycle',
+    id: cycle.id,
+    startedAt: cycle.state.startedAt,
+    timeoutMs: cycle.timeoutFor(target),
+    ...(target.extra ? { drain: DEFAULT_DRAIN, checks: [] } : { drain, checks, terminationGracePeriodMs, acceptEtcdRisk }),
+  };
 }

@@ -13,13 +13,15 @@ import {
   ordersFrom,
   timeoutOf,
 } from '../../model/causes';
-import { formatDuration } from '../../model/duration';
+import { formatDuration, SECOND } from '../../model/duration';
 import type { EventSinks, NodeEvent } from '../../model/events';
 import { earliest } from '../../model/lists';
 import type { Release } from '../../model/messages';
 import type { InstanceRef, NodeEnd, Progress, SizeEffect } from '../../model/reports';
 import type { HookResult, Settings } from '../../model/settings';
 import type { Intervention, Step } from '../../model/status';
+
+const SHARED_READING_MS = 10 * SECOND;
 
 const { events } = proxySinks<EventSinks>();
 
@@ -43,6 +45,7 @@ export class Retirement {
   marked = true;
   keepCordon = false;
   deregistered: Registration[] = [];
+  registeredAgainAt = 0;
   /** What a restore cannot take back, and so has to mention. */
   readonly irreversible = new Set<string>();
   readonly triggered = new Set<string>();
@@ -96,9 +99,11 @@ export class Retirement {
     );
   }
 
-  /** When the first of its hooks fired. */
-  get leavingSince(): number | undefined {
-    return earliest(this.pendingHooks.map(({ firedAt }) => firedAt));
+  /** A reading of the load balancers from after this time will do. Nodes that leave together can then share one. */
+  get leavingSince(): number {
+    const fired = earliest(this.pendingHooks.map(({ firedAt }) => firedAt));
+    const asked = Math.max(Date.now() - SHARED_READING_MS, ...this.causes.map(({ joinedAt }) => joinedAt));
+    return Math.max(fired ?? asked, this.registeredAgainAt);
   }
 
   get committed(): boolean {

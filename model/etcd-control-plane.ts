@@ -24,8 +24,10 @@ export interface Seat {
 }
 
 const memberAt = ({ instanceId, node }: Seat): QuorumMember => ({
-  ...{ name: node?.name ?? instanceId, instanceId },
-  ...{ leader: false, movedBy: moverOf(node) },
+  name: node?.name ?? instanceId,
+  instanceId,
+  leader: false,
+  movedBy: moverOf(node),
 });
 
 export function controlPlaneQuorum(seats: Seat[], groups: Group[], atLeast: number): Quorum {
@@ -43,7 +45,11 @@ export function controlPlaneQuorum(seats: Seat[], groups: Group[], atLeast: numb
     return sick && `has the critical pod ${sick.namespace}/${sick.name}, which is not ready`;
   };
   return {
-    ...{ key: CONTROL_PLANE_KEY, title: 'the control plane', onControlPlane: true, faults: [], symptoms: [] },
+    key: CONTROL_PLANE_KEY,
+    title: 'the control plane',
+    onControlPlane: true,
+    faults: [],
+    symptoms: [],
     size: Math.max(atLeast, seats.length, sum(groups.map(({ desired }) => desired))),
     members: seats.map((seat) => ({ ...memberAt(seat), problem: problemOf(seat) })),
   };
@@ -93,7 +99,12 @@ export function nodeEtcdQuorum({ name, volumes, answers }: NodeEtcd, seats: Seat
   const whereabouts = ({ id, attachedTo }: EtcdVolume) =>
     `volume ${id} is ${attachedTo ? `still attached to ${attachedTo}` : 'not attached'}`;
   return {
-    ...{ key: `etcd/${name}`, title: `etcd ${name}`, size, members, onControlPlane: true, faults: [] },
+    key: `etcd/${name}`,
+    title: `etcd ${name}`,
+    size,
+    members,
+    onControlPlane: true,
+    faults: [],
     symptoms: volumes.filter((volume) => !isSeated(volume)).map(whereabouts),
     unreadable: heard.length > 0 ? undefined : silenceOf(name, answers),
   };

@@ -49,7 +49,10 @@ export function druidQuorum(etcd: DruidEtcd, pods: MemberPod[], nodeNamed: (name
     const listed = status.members?.find(({ name }) => name === pod.name || name.endsWith(`-${pod.name}`));
     const node = nodeNamed(pod.nodeName ?? '');
     return {
-      ...{ name: pod.name, instanceId: node?.instanceId, address: pod.address, movedBy: moverOf(node) },
+      name: pod.name,
+      instanceId: node?.instanceId,
+      address: pod.address,
+      movedBy: moverOf(node),
       leader: listed?.role === 'Leader',
       problem: problemOf(pod, node, listed?.status),
     };

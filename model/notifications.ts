@@ -56,7 +56,16 @@ export function digestOf(status: CycleStatus, { now, patienceMs }: { now: number
     ({ blocked, since }) => blocked && since && now - Date.parse(since) >= patienceMs,
   );
   return {
-    ...{ id, cluster, phase, paused, groups, strategy, concurrency, progress, startedAt, endedAt },
+    id,
+    cluster,
+    phase,
+    paused,
+    groups,
+    strategy,
+    concurrency,
+    progress,
+    startedAt,
+    endedAt,
     message: over || paused || phase === 'Healing' ? truncate(status.message, 1000) : undefined,
     notes: over ? status.notes.slice(0, MOST_NOTES).map((note) => truncate(note, 250)) : [],
     awaitingApproval: status.awaitingApproval === true && !over,

@@ -32,9 +32,9 @@ export interface KubernetesRule {
 
 const WATCH: Verb[] = ['list', 'watch'];
 
-const rule = (feature: Feature, group: string, resource: string, verbs: Verb[]): KubernetesRule => ({
-  ...{ feature, group, resource, verbs },
-});
+function rule(feature: Feature, group: string, resource: string, verbs: Verb[]): KubernetesRule {
+  return { feature, group, resource, verbs };
+}
 
 export const KUBERNETES_RULES: readonly KubernetesRule[] = [
   rule('core', '', 'nodes', ['get', ...WATCH, 'patch', 'delete']),

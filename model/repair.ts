@@ -52,7 +52,9 @@ export function ledgerTagOf({ tags }: Pick<Group, 'tags'>) {
   const [max, resize] = [fieldOf(tag, 'max'), fieldOf(tag, 'resize')];
   const [from, to] = [countIn(resize, 'from'), countIn(resize, 'to')];
   return {
-    ...{ surplus: countIn(tag, 'surplus'), desired: countIn(tag, 'desired'), at: countIn(tag, 'at') },
+    surplus: countIn(tag, 'surplus'),
+    desired: countIn(tag, 'desired'),
+    at: countIn(tag, 'at'),
     max: Array.isArray(max) && max.length > 1 && max.every(isCount) ? (max as RaisedMax) : undefined,
     resize: from === undefined || to === undefined ? undefined : { from, to },
     suspended: fieldOf(tag, 'suspended') === true,

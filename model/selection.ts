@@ -55,7 +55,10 @@ export function selectTargets(
   const due = candidates.filter(({ member }) => stale?.has(member.instanceId) ?? true);
   const selection: Selection = {
     targets: inOrder(due, request).map(({ node, member: { instanceId, group, zone } }) => ({
-      ...{ instanceId, name: node.name, group, zone },
+      instanceId,
+      name: node.name,
+      group,
+      zone,
       unhealthy: node.ready ? undefined : true,
     })),
     refusals: groups.flatMap((group) => refusalOf(group, joined, settings) ?? []),

@@ -5,7 +5,9 @@ import { duration, list, number, type Option, text } from './option-kinds';
 const ENDPOINT = /^([\w.-]+)=(https?:\/\/\{\{\s*\.NodeIP\s*\}\}:\d+)\/?$/;
 
 const endpoints = (help: string): Option<Record<string, string>> => ({
-  ...{ help, expects: 'a list such as main=https://{{ .NodeIP }}:4001', default: {} },
+  help,
+  expects: 'a list such as main=https://{{ .NodeIP }}:4001',
+  default: {},
   read(value) {
     const entries = (list(help).read(value) ?? []).map((item) => ENDPOINT.exec(item)?.slice(1) ?? []);
     const byName = Object.fromEntries(entries.map(([name = '', url = '']) => [name, url]));
@@ -16,7 +18,9 @@ const endpoints = (help: string): Option<Record<string, string>> => ({
 
 /** Settings are recorded in histories, so these never hold the PEM text itself. */
 const variable = (help: string): Option<string | undefined> => ({
-  ...{ help, expects: 'the name of an environment variable', default: undefined },
+  help,
+  expects: 'the name of an environment variable',
+  default: undefined,
   read: (value) => /^[A-Za-z_]\w{0,127}$/.exec(value)?.[0],
 });
 

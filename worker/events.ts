@@ -59,7 +59,9 @@ async function publish(
       message: truncate(message, 1000),
       type: reason.endsWith('Failed') ? 'Warning' : 'Normal',
       source: { component: 'noderoll' },
-      ...{ firstTimestamp: now, lastTimestamp: now, count: 1 },
+      firstTimestamp: now,
+      lastTimestamp: now,
+      count: 1,
     });
   } catch (error) {
     if (!failedWith(error, 409)) throw error;

@@ -65,7 +65,11 @@ export async function takeInventory(task: Task, request: InventoryRequest): Prom
         group,
         instances.flatMap(({ node }) => node ?? []),
       ),
-      ...{ zones: group.zones, min, max, desired, launches },
+      zones: group.zones,
+      min,
+      max,
+      desired,
+      launches,
       images: unique(instances.flatMap(({ machine }) => machine?.image ?? [])).map((id) => ({ id })),
       instances: instances.map(toReport),
       warnings: [problem, eksWarning(group), zoneWarning(group, zones), strangers[0] && unjoined].flatMap(

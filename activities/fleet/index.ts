@@ -7,6 +7,15 @@ import { askForRoom, awaitCycle, readWindows } from './turn';
 import { purgeWarmPool, retireStale } from './warm-pool';
 
 export const fleetWork = {
-  ...{ takeInventory, findNodeGroups, lineUp, assessFleet, switchFreeze, findPausedByHand },
-  ...{ awaitCycle, readWindows, askForRoom, purgeWarmPool, retireStale },
+  takeInventory,
+  findNodeGroups,
+  lineUp,
+  assessFleet,
+  switchFreeze,
+  findPausedByHand,
+  awaitCycle,
+  readWindows,
+  askForRoom,
+  purgeWarmPool,
+  retireStale,
 };

@@ -35,7 +35,9 @@ export async function locate(task: Task, manifest: Manifest, nodes: Node[]): Pro
   const name = manifest.metadata?.name ?? groups[0] ?? request.name;
   const isEmpty = own.length === 0 && found.length === groups.length && !request.nodeNames;
   const entry: Entry = {
-    ...{ name, manifest, groups },
+    name,
+    manifest,
+    groups,
     role: roleOf({ tags: Object.fromEntries(found.flatMap(({ tags }) => Object.entries(tags))) }, own),
     priority: (manifest.kind === 'NodeGroup' ? manifest.spec.priority : undefined) ?? 0,
     skipped: parkedReason(manifest) ?? (isEmpty ? `${name} has no node to cycle` : undefined),

@@ -3,6 +3,16 @@ import { awaitRetired, lowerFor, openAccount, planReturn, reattachFor, recordFor
 import { liftShields, liftTaints, repairNode, withdrawOrphans } from './repair-nodes';
 
 export const repairWork = {
-  ...{ findLeftovers, withdrawOrphans, repairNode, liftTaints, liftShields },
-  ...{ openAccount, reattachFor, recordFor, lowerFor, planReturn, awaitRetired, releaseFor },
+  findLeftovers,
+  withdrawOrphans,
+  repairNode,
+  liftTaints,
+  liftShields,
+  openAccount,
+  reattachFor,
+  recordFor,
+  lowerFor,
+  planReturn,
+  awaitRetired,
+  releaseFor,
 };

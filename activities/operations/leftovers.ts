@@ -93,7 +93,9 @@ async function scanDead(task: Task) {
     suspects.filter((id) => owners.includes(id)),
   );
   return {
-    ...{ nodes, dead, cycles: cycles.filter((id) => dead.includes(id)) },
+    nodes,
+    dead,
+    cycles: cycles.filter((id) => dead.includes(id)),
     groups: groups.filter(({ owner }) => dead.includes(owner)),
     marked: marked.filter(({ mark }) => dead.includes(mark.workflow)),
   };
@@ -112,11 +114,14 @@ export async function findLeftovers(task: Task): Promise<Findings> {
 
   const leftovers: Leftover[] = [
     ...orphans.map(({ name, cycle }) => ({
-      ...{ owner: cycle, subject: name, found: 'is still being retired' },
+      owner: cycle,
+      subject: name,
+      found: 'is still being retired',
       undo: 'withdraw it, so that the node is restored',
     })),
     ...marked.map(({ node, mark: { workflow, cordoned, deregistered = [] } }) => ({
-      ...{ owner: workflow, subject: node.name },
+      owner: workflow,
+      subject: node.name,
       found: `is ${cordoned ? 'cordoned and ' : ''}tainted${deregistered.length > 0 ? ', and out of its load balancers' : ''}`,
       undo: 'restore it, or delete the Node if its instance has gone',
     })),
@@ -124,10 +129,15 @@ export async function findLeftovers(task: Task): Promise<Findings> {
     ...groups.flatMap(({ group, ...held }, at) => describeGroup(group, held, accounts[at])),
   ];
   return {
-    ...{ leftovers, cycles, orphans: orphans.map(({ id, cycle }) => ({ id, cycle })) },
+    leftovers,
+    cycles,
+    orphans: orphans.map(({ id, cycle }) => ({ id, cycle })),
     groups: groups.map(({ group: { name }, ...held }) => ({ name, ...held })),
     nodes: marked.map(({ node, instanceId, mark }) => ({
-      ...{ instanceId, nodeName: node.name, owner: mark.workflow, epoch: mark.epoch },
+      instanceId,
+      nodeName: node.name,
+      owner: mark.workflow,
+      epoch: mark.epoch,
     })),
   };
 }
@@ -161,7 +171,9 @@ function describeMarks(owner: string, nodes: Node[]): Leftover[] {
 function describeGroup(group: Group, { owner, detached }: Omit<HeldGroup, 'name'>, account?: Account): Leftover[] {
   const { surplus = 0, max, suspended, doubts = [] } = account ?? {};
   const leftovers: Leftover[] = detached.map(({ instanceId, outside }) => ({
-    ...{ owner, subject: instanceId, found: `is ${outside ? '' : 'tagged as '}detached from ${group.name}` },
+    owner,
+    subject: instanceId,
+    found: `is ${outside ? '' : 'tagged as '}detached from ${group.name}`,
     undo: outside ? 'attach it, then drain and terminate its replacement' : 'remove the tag',
   }));
   const add = (found: string, undo: string) => leftovers.push({ owner, subject: group.name, found, undo });

@@ -71,7 +71,9 @@ export async function planReturn(task: Task, { name, owner }: Held, surplus: num
       const node = nodes.find((each) => each.instanceId === instanceId);
       if (node && RETIREMENT in node.annotations) return [];
       return {
-        ...{ instanceId, nodeName: node?.name, ready: node?.ready ?? false },
+        instanceId,
+        nodeName: node?.name,
+        ready: node?.ready ?? false,
         shielded: node?.annotations[SHIELDED_BY] === owner,
         launchedAt: (await fleet.machine(instanceId))?.launchedAt ?? Date.now(),
         pods: pods.at(node?.name ?? '').filter((pod) => isMovable(pod, DEFAULT_DRAIN)).length,

@@ -59,7 +59,8 @@ export function renderReport(report: Report, layout: Layout): Page {
 
 function addBars(page: Page, { nodes, startedAt, ms }: Report): void {
   const rows = nodes.map(({ name, spans, outcome, ms: own }) => ({
-    ...{ name: shortName(name), spans },
+    name: shortName(name),
+    spans,
     tail: `${formatDuration(own)} ${outcome ? OUTCOMES[outcome] : 'unfinished'}`.trim(),
   }));
   const widest = (texts: string[]) => texts.reduce((most, text) => Math.max(most, widthOf(text)), 0);

@@ -24,7 +24,8 @@ async function checkAttributes(link: Link): Promise<Check> {
   } catch (error) {
     if (grpcStatusOf(error)?.code !== GRPC.invalidArgument) throw error;
     return {
-      ...{ area: 'Temporal', result: 'warning' },
+      area: 'Temporal',
+      result: 'warning',
       message: 'The search attributes are not registered, so work cannot be found by group or node',
       mend: `Start a worker, which registers them if it may. Or run ${registrationCommand(link.settings.namespace)}`,
     };

@@ -11,10 +11,17 @@ const ACTIONS = ['pause', 'resume', 'abort', 'set', 'skip', 'force'] as const;
 
 /** The step that each of a retirement's activities begins. */
 const STEPS: Partial<Record<string, Step>> = {
-  ...{ isolateNode: 'Cordoning', sendTrigger: 'Checking', awaitHealthCheck: 'Checking', queueForSlot: 'Queued' },
-  ...{ drainNode: 'Draining', waitForVolumes: 'DetachingVolumes' },
-  ...{ terminateInstance: 'Terminating', completeHooks: 'Terminating', waitUntilGone: 'Terminating' },
-  ...{ registerTargets: 'Restoring', restoreNode: 'Restoring' },
+  isolateNode: 'Cordoning',
+  sendTrigger: 'Checking',
+  awaitHealthCheck: 'Checking',
+  queueForSlot: 'Queued',
+  drainNode: 'Draining',
+  waitForVolumes: 'DetachingVolumes',
+  terminateInstance: 'Terminating',
+  completeHooks: 'Terminating',
+  waitUntilGone: 'Terminating',
+  registerTargets: 'Restoring',
+  restoreNode: 'Restoring',
 };
 const OUTCOMES = { Successful: 'done', Aborted: 'withdrawn', Failed: 'failed' } as const;
 
@@ -35,8 +42,13 @@ export async function report(link: Link, name: string): Promise<Report> {
   const stopped =
     closing?.is === 'closed' ? closing.failure : closing && 'Terminated in Temporal, with no chance to heal';
   return {
-    ...{ id, kind, phase: final?.phase ?? summary.phase, message: final?.message ?? stopped ?? '' },
-    ...{ startedAt: isoTime(start), endedAt: closedAt === undefined ? undefined : isoTime(closedAt), ms: end - start },
+    id,
+    kind,
+    phase: final?.phase ?? summary.phase,
+    message: final?.message ?? stopped ?? '',
+    startedAt: isoTime(start),
+    endedAt: closedAt === undefined ? undefined : isoTime(closedAt),
+    ms: end - start,
     phases: kind === 'cycle' ? spansOf(phases, end) : [],
     ...account(trails, end),
     interventions: happenings.flatMap((each) => interventionOf(each, trails) ?? []),

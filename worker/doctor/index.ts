@@ -90,10 +90,12 @@ async function findTargets({ aws }: Task, sqs: SQS, groups: Group[], queue: stri
     queue && locate(sqs, queue).catch(() => undefined),
   ]);
   return {
-    ...{ group, instanceId: group && serving(group)?.instanceId },
+    group,
+    instanceId: group && serving(group)?.instanceId,
     targetGroup: modern?.TargetGroups?.find(({ TargetType }) => TargetType === 'instance')?.TargetGroupArn,
     classicBalancer: classic?.LoadBalancerDescriptions?.[0]?.LoadBalancerName,
-    ...{ queueUrl, queueName: queue && queueAddressOf(queue)?.name },
+    queueUrl,
+    queueName: queue && queueAddressOf(queue)?.name,
   };
 }
 
@@ -144,7 +146,9 @@ async function checkPairing(task: Task): Promise<Check[]> {
 
 async function checkLeftovers(task: Task): Promise<Check[]> {
   return (await findDeadOwners(task)).map((owner) => ({
-    ...{ area: 'Groups', result: 'fault' },
-    ...{ message: `${owner} has ended, and left changes behind`, mend: 'Run noderoll repair' },
+    area: 'Groups',
+    result: 'fault',
+    message: `${owner} has ended, and left changes behind`,
+    mend: 'Run noderoll repair',
   }));
 }

@@ -20,7 +20,8 @@ export async function checkRbac(api: Transport, weigh: Weigh): Promise<Check[]> 
       const wanted = `{apiGroups: ["${group}"], resources: [${resource}], verbs: [${verbs.join(', ')}]}`;
       return [
         {
-          ...{ area: 'Kubernetes', result: weigh(feature) ?? 'warning' },
+          area: 'Kubernetes',
+          result: weigh(feature) ?? 'warning',
           message: `The worker may not ${verbs.join(', ')} ${resource}${group && ` in ${group}`}, needed for ${FEATURES[feature]}`,
           mend: `Add to its ${role}: ${wanted}`,
         },

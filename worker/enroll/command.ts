@@ -42,8 +42,12 @@ export function enrollCommand(): Command {
       if (!/^(true|false)$/.test(flags.overwrite ?? 'false'))
         throw new ConfigError(['--overwrite takes true or false. Name the groups before it']);
       const enrollment = {
-        ...{ groups, queue, role, overwrite: flags.overwrite === 'true' },
-        ...{ launchHook: flags.launchHook ?? false, events: flags.events ?? false },
+        groups,
+        queue,
+        role,
+        overwrite: flags.overwrite === 'true',
+        launchHook: flags.launchHook ?? false,
+        events: flags.events ?? false,
         heartbeatMs: readTime('--heartbeat-timeout', flags.heartbeatTimeout, 30, 7200),
       };
       const { planEnrollment } = await import('./enroll.js');

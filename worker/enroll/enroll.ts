@@ -73,8 +73,11 @@ function addHook(
   if (current && reachesQueue(current) && current.heartbeatMs === heartbeatMs) return { action: 'keep', what };
   const apply: Change['apply'] = async (say) => {
     const hook = {
-      ...{ AutoScalingGroupName: group, LifecycleHookName: name, LifecycleTransition: TRANSITIONS[transition] },
-      ...{ HeartbeatTimeout: Math.round(heartbeatMs / SECOND), NotificationMetadata: ENROLLED },
+      AutoScalingGroupName: group,
+      LifecycleHookName: name,
+      LifecycleTransition: TRANSITIONS[transition],
+      HeartbeatTimeout: Math.round(heartbeatMs / SECOND),
+      NotificationMetadata: ENROLLED,
       NotificationTargetARN: (await requireQueue(account, queue)).arn,
       // With every worker down, the group still scales.
       DefaultResult: 'CONTINUE',

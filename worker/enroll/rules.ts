@@ -8,11 +8,13 @@ const PATTERNS = {
   spot: { source: ['aws.ec2'], 'detail-type': [EVENT_TYPES.spot] },
   rebalance: { source: ['aws.ec2'], 'detail-type': [EVENT_TYPES.rebalance] },
   'state-change': {
-    ...{ source: ['aws.ec2'], 'detail-type': [EVENT_TYPES['state-change']] },
+    source: ['aws.ec2'],
+    'detail-type': [EVENT_TYPES['state-change']],
     detail: { state: STOPPING_STATES },
   },
   maintenance: {
-    ...{ source: ['aws.health'], 'detail-type': [EVENT_TYPES.maintenance] },
+    source: ['aws.health'],
+    'detail-type': [EVENT_TYPES.maintenance],
     detail: { service: ['EC2'], eventTypeCategory: ['scheduledChange'] },
   },
 };
@@ -50,8 +52,11 @@ export async function addRules(account: Account, queue: string, found: FoundQueu
     const current = await requireQueue(account, queue);
     const prefix = current.arn.replace(':sqs:', ':events:').replace(/[^:]+$/, 'rule/');
     await setStatement(account, current, {
-      ...{ Sid: STATEMENT, Effect: 'Allow', Principal: { Service: 'events.amazonaws.com' } },
-      ...{ Action: 'sqs:SendMessage', Resource: current.arn },
+      Sid: STATEMENT,
+      Effect: 'Allow',
+      Principal: { Service: 'events.amazonaws.com' },
+      Action: 'sqs:SendMessage',
+      Resource: current.arn,
       Condition: { ArnEquals: { 'aws:SourceArn': rules.map(({ Name }) => prefix + Name) } },
     });
   };
@@ -85,7 +90,9 @@ export async function removeRules(account: Account, queue: string, found: FoundQ
 }
 
 const policyChange = (queue: string, apply: Change['apply']): Change => ({
-  ...{ action: 'update', what: `the policy of queue ${queue}`, apply },
+  action: 'update',
+  what: `the policy of queue ${queue}`,
+  apply,
 });
 
 const parse = (queue: FoundQueue | undefined) => JSON.parse(queue?.policy || '{}') as Policy;

@@ -48,7 +48,9 @@ export async function takeCensus({ temporal, world }: Pick<ServiceContext, 'temp
     inTime(readNodeGroups(world)),
   ]);
   return {
-    ...{ work, freeze, verdicts },
+    work,
+    freeze,
+    verdicts,
     shielded: nodes?.all().filter(({ annotations }) => SHIELDED_BY in annotations),
     nodeGroups: nodeGroups?.found.flatMap(({ manifest }) => manifest ?? []),
   };

@@ -41,8 +41,10 @@ const BY_EVENT: Partial<Record<NodeEvent['reason'], Counter>> = {
   NodeDrainFailed: inherited('failed_node_drain', 'Drains that have failed or run out of time'),
   NodeDeleteSucceeded: inherited('successful_node_delete', 'Nodes deleted'),
   NodeDeleteFailed: inherited('failed_node_delete', 'Nodes that could not be deleted'),
-  ...{ TargetDeregisterSucceeded: deregistered, InstanceDeregisterSucceeded: deregistered },
-  ...{ TargetDeregisterFailed: notDeregistered, InstanceDeregisterFailed: notDeregistered },
+  TargetDeregisterSucceeded: deregistered,
+  InstanceDeregisterSucceeded: deregistered,
+  TargetDeregisterFailed: notDeregistered,
+  InstanceDeregisterFailed: notDeregistered,
 };
 
 const averageDuration = new Gauge({
@@ -68,7 +70,10 @@ export function countPhase({ kind, phase, left, startedAt }: PhaseChange): void 
 /** Serves numbers that intake keeps for itself, one for each value of `result`. */
 function fromIntake(name: string, help: string, read: () => number | Record<string, number>): void {
   new Counter({
-    ...{ name, help, registers, labelNames: ['result'] },
+    name,
+    help,
+    registers,
+    labelNames: ['result'],
     collect() {
       const counts = read();
       this.reset();

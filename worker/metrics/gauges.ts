@@ -108,9 +108,15 @@ function declareLifecycleManagers(declare: Declare, { work }: Census): void {
 
 /** The phases of a CycleNodeStatus, where ours go by other names. */
 const NODE_PHASES: Record<string, string> = {
-  ...{ Cordoning: 'Pending', Queued: 'Pending', Checking: 'Pending', Restoring: 'Failed' },
-  ...{ Draining: 'DrainingPods', Deregistering: 'DrainingPods', DetachingVolumes: 'DrainingPods' },
-  ...{ Drained: 'TerminatingNode', Terminating: 'TerminatingNode' },
+  Cordoning: 'Pending',
+  Queued: 'Pending',
+  Checking: 'Pending',
+  Restoring: 'Failed',
+  Draining: 'DrainingPods',
+  Deregistering: 'DrainingPods',
+  DetachingVolumes: 'DrainingPods',
+  Drained: 'TerminatingNode',
+  Terminating: 'TerminatingNode',
 };
 
 function declareCyclops(declare: Declare, { work, shielded, nodeGroups, verdicts }: Census): void {

@@ -50,8 +50,17 @@ async function laterRunOf({ temporal }: Task, subject: Subject): Promise<Subject
 
 function cutShort({ settings }: Task, { id, startedAt }: Subject, last: Digest | undefined): Digest {
   return {
-    ...{ id, startedAt, cluster: settings.cluster, groups: [], progress: { done: 0, total: 0 }, ...last },
-    ...{ phase: 'Failed', paused: false, awaitingApproval: false, blocked: [], endedAt: isoTime(Date.now()) },
+    id,
+    startedAt,
+    cluster: settings.cluster,
+    groups: [],
+    progress: { done: 0, total: 0 },
+    ...last,
+    phase: 'Failed',
+    paused: false,
+    awaitingApproval: false,
+    blocked: [],
+    endedAt: isoTime(Date.now()),
     message: 'It was stopped from outside, with no chance to heal',
     notes: ['To see and undo what it left: noderoll repair'],
   };

@@ -11,7 +11,9 @@ function isPlainUrl(text: string): boolean {
 }
 
 const slackApiUrl: Option<string> = {
-  ...{ help: "The address of Slack's API", expects: 'an http or https URL', default: SLACK_API },
+  help: "The address of Slack's API",
+  expects: 'an http or https URL',
+  default: SLACK_API,
   shownDefault: SLACK_API,
   read: (value) => (isPlainUrl(value) ? value.replace(/\/+$/, '') : undefined),
 };

@@ -70,7 +70,9 @@ function definitionOf({ kind, plural, shortName, scope, description, schema, sta
       names: { kind, plural, singular: kind.toLowerCase(), shortNames: [shortName], categories: ['noderoll'] },
       versions: [
         {
-          ...{ name: 'v1', served: true, storage: true },
+          name: 'v1',
+          served: true,
+          storage: true,
           ...(statusSubresource && { subresources: { status: {} } }),
           additionalPrinterColumns: [...columns, column('Age', '.metadata.creationTimestamp', { type: 'date' })],
           schema: { openAPIV3Schema: { type: 'object', description, ...schema } },
@@ -99,7 +101,10 @@ const IMMUTABLE = {
 export function definitions() {
   return [
     definitionOf({
-      ...{ kind: 'CycleNodeRequest', plural: 'cyclenoderequests', shortName: 'nrr', scope: 'Namespaced' },
+      kind: 'CycleNodeRequest',
+      plural: 'cyclenoderequests',
+      shortName: 'nrr',
+      scope: 'Namespaced',
       description: 'Replaces the selected nodes, once. Deleting it aborts the cycle.',
       schema: manifestSchema(cycleNodeRequestSchema, requestStatusSchema, { 'x-kubernetes-validations': [IMMUTABLE] }),
       statusSubresource: true,
@@ -111,7 +116,10 @@ export function definitions() {
       ],
     }),
     definitionOf({
-      ...{ kind: 'CycleNodeStatus', plural: 'cyclenodestatuses', shortName: 'nrs', scope: 'Namespaced' },
+      kind: 'CycleNodeStatus',
+      plural: 'cyclenodestatuses',
+      shortName: 'nrs',
+      scope: 'Namespaced',
       description: 'Shows a node that a CycleNodeRequest is retiring. Creating or changing one has no effect.',
       schema: { properties: { spec: written(nodeSpecSchema), status: written(nodeStatusSchema) } },
       statusSubresource: false,
@@ -122,7 +130,10 @@ export function definitions() {
       ],
     }),
     definitionOf({
-      ...{ kind: 'NodeGroup', plural: 'nodegroups', shortName: 'nrg', scope: 'Cluster' },
+      kind: 'NodeGroup',
+      plural: 'nodegroups',
+      shortName: 'nrg',
+      scope: 'Cluster',
       description: 'Says how some nodes are to be cycled, for schedules and for noderoll cycle NAME.',
       schema: manifestSchema(nodeGroupSchema, groupStatusSchema),
       statusSubresource: true,

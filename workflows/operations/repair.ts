@@ -14,8 +14,12 @@ import { plainly } from '../errands';
 import { tell } from '../flow';
 
 const GIVE_BACK: VoluntaryCause = {
-  ...{ kind: 'retire', id: 'repair', shrink: true },
-  ...{ drain: DEFAULT_DRAIN, checks: [], timeoutMs: DEFAULT_TIMEOUTS.nodeMs },
+  kind: 'retire',
+  id: 'repair',
+  shrink: true,
+  drain: DEFAULT_DRAIN,
+  checks: [],
+  timeoutMs: DEFAULT_TIMEOUTS.nodeMs,
 };
 
 class Log {

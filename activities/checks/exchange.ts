@@ -2,7 +2,7 @@ import { lookup } from 'node:dns';
 import { type IncomingMessage, request as httpRequest } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import type { LookupFunction } from 'node:net';
-import { type AllowedHosts, resolvedFault } from '../../model/checks';
+import { type AllowedHosts, resolvedFault } from '../../model/hosts';
 import { CheckRefused } from './refused';
 import type { TlsMaterial } from './tls';
 

@@ -1,7 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import { RE2JS } from 're2js';
-import { endpointFault, fillEndpoint, hostFault, isAddress, parseAllowedHosts } from '../../model/checks';
+import { endpointFault, fillEndpoint } from '../../model/checks';
 import { formatDuration, SECOND } from '../../model/duration';
+import { hostFault, isAddress, parseAllowedHosts } from '../../model/hosts';
 import type { HealthCheck, PreTerminationCheck, TlsNames } from '../../model/request';
 import { reasonOf, some, truncate } from '../../model/text';
 import { type Call, describeFailure, MAX_BODY_BYTES, readBody, send } from './exchange';

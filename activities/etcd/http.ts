@@ -1,6 +1,6 @@
 import { checkServerIdentity, type PeerCertificate } from 'node:tls';
-import { hostFault } from '../../model/checks';
 import { formatDuration } from '../../model/duration';
+import { hostFault } from '../../model/hosts';
 import { describeFailure, readBody, send } from '../checks/exchange';
 import type { TlsMaterial } from '../checks/tls';
 

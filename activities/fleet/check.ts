@@ -5,7 +5,7 @@ import type { Node } from '../../model/cluster';
 import type { Freeze } from '../../model/freeze';
 import { cycleId } from '../../model/ids';
 import { InputError, type Manifest, type NodeGroupManifest, toCycleRequest } from '../../model/input';
-import { scheduledName, scheduledRequest, underSchedule } from '../../model/input/schedule';
+import { scheduledName, scheduledRequest, underSchedule } from '../../model/input/scheduled-cycle';
 import { CYCLE_TAG } from '../../model/ownership';
 import type { Attempt, ScheduleSpec, Standing } from '../../model/schedule';
 import { selectTargets } from '../../model/selection';

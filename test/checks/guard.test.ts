@@ -1,6 +1,7 @@
 // The guard is tested as pure functions: nothing here resolves a name or opens a connection.
 import fc from 'fast-check';
-import { endpointFault, fillEndpoint, hostFault, parseAllowedHosts, resolvedFault } from '../../model/checks';
+import { endpointFault, fillEndpoint } from '../../model/checks';
+import { hostFault, parseAllowedHosts, resolvedFault } from '../../model/hosts';
 
 const NODE = '10.0.1.5';
 const nothing = parseAllowedHosts([]);

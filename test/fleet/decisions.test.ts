@@ -1,7 +1,7 @@
 import { admit, budgetOf } from '../../model/budget';
 import { driftOf } from '../../model/drift';
 import { manifestFrom, parseManifest, toCycleRequest, toSchedule } from '../../model/input';
-import { scheduledName, scheduledRequest, underSchedule } from '../../model/input/schedule';
+import { scheduledName, scheduledRequest, underSchedule } from '../../model/input/scheduled-cycle';
 import { roleOf } from '../../model/inventory';
 import { decide } from '../../model/schedule';
 

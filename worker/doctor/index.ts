@@ -1,24 +1,22 @@
 import { hostname } from 'node:os';
 import { SQS } from '@aws-sdk/client-sqs';
 import { SSM } from '@aws-sdk/client-ssm';
-import { describeHooks } from '../../activities/aws/hooks';
 import { findGroups } from '../../activities/fleet/discovery';
-import { findDeadOwners } from '../../activities/operations/leftovers';
 import { asActivity, type Task } from '../../activities/task';
 import { unlessAborted } from '../../activities/time';
 import type { Group } from '../../model/aws';
-import { type Check, checkHooks, type DoctorActivities } from '../../model/diagnosis';
+import type { Check, DoctorActivities } from '../../model/diagnosis';
 import { SECOND } from '../../model/duration';
-import { isOurHook, queueAddressOf } from '../../model/hooks';
+import { queueAddressOf } from '../../model/hooks';
 import type { Feature } from '../../model/permissions';
 import { reasonOf } from '../../model/text';
 import type { Config } from '../config';
-import { readPairing } from '../pairing';
 import type { ServiceContext } from '../service';
 import { checkIam, isDenial } from './aws';
+import { checkGroups, checkLeftovers, checkPairing } from './groups';
 import { checkRbac, type Weigh } from './kubernetes';
 import { probesFor, type Targets } from './probes';
-import { checkQueue, locate } from './queues';
+import { checkQueues, locate } from './queues';
 
 const PATIENCE_MS = 40 * SECOND;
 
@@ -42,7 +40,7 @@ async function examineAccess(task: Task, config: Config): Promise<Check[]> {
   const areas = await Promise.all([
     within('Kubernetes', checkRbac(task.cluster.api, weigh), "Check the worker's kubeconfig and the API server"),
     within('AWS', iam(), "Check the worker's AWS credentials, region and network"),
-    within('Queue', checkQueues(sqs, queues, config)),
+    within('Queue', checkQueues(sqs, queues, config.hookNames)),
     within(
       'Groups',
       groups.then((found) => checkGroups(task, found, { queues, hookNames: config.hookNames })),
@@ -97,58 +95,4 @@ async function findTargets({ aws }: Task, sqs: SQS, groups: Group[], queue: stri
     queueUrl,
     queueName: queue && queueAddressOf(queue)?.name,
   };
-}
-
-async function checkQueues(sqs: SQS, queues: string[], { hookNames }: Config): Promise<Check[]> {
-  if (queues.length > 0) return Promise.all(queues.map((queue) => checkQueue(sqs, queue)));
-  const missed = hookNames.length > 0 ? 'interruptions' : 'lifecycle hooks and interruptions';
-  const mend = 'Run noderoll enroll, and give the worker its --queue-url';
-  return [{ area: 'Queue', result: 'warning', message: `No queue is set, so ${missed} are not handled`, mend }];
-}
-
-async function checkGroups(task: Task, groups: Group[], ours: Parameters<typeof isOurHook>[1]): Promise<Check[]> {
-  const { cluster, groups: listed } = task.settings;
-  const warn = (message: string, mend: string): Check => ({ area: 'Groups', result: 'warning', message, mend });
-  const checks = listed
-    .filter((name) => !groups.some((group) => group.name === name))
-    .map((name) => warn(`There is no group ${name}`, "Correct the worker's --groups, or its region"));
-  if (groups.length + listed.length === 0) {
-    checks.push(
-      warn(`No group is tagged kubernetes.io/cluster/${cluster}`, "Tag the groups, or check the worker's region"),
-    );
-  }
-  for (const { name, suspended } of groups) {
-    if (suspended.includes('Launch')) {
-      const resume = `aws autoscaling resume-processes --auto-scaling-group-name ${name} --scaling-processes Launch`;
-      checks.push(warn(`Launch is suspended on ${name}, so no replacement can come`, `Run ${resume}`));
-    }
-    if (ours.queues.length + ours.hookNames.length === 0) continue;
-    const hooks = await describeHooks(task.aws, name);
-    const own = hooks.filter((hook) => isOurHook(hook, ours));
-    checks.push(
-      ...checkHooks(
-        name,
-        own,
-        hooks.filter((hook) => !own.includes(hook)),
-      ),
-    );
-  }
-  return checks;
-}
-
-async function checkPairing(task: Task): Promise<Check[]> {
-  const pairing = await readPairing(task);
-  if (pairing.is !== 'mismatched') return [];
-  return [
-    { area: 'Groups', result: 'fault', message: pairing.why, mend: "Give the worker its own cluster's kubeconfig" },
-  ];
-}
-
-async function checkLeftovers(task: Task): Promise<Check[]> {
-  return (await findDeadOwners(task)).map((owner) => ({
-    area: 'Groups',
-    result: 'fault',
-    message: `${owner} has ended, and left changes behind`,
-    mend: 'Run noderoll repair',
-  }));
 }

@@ -7,7 +7,14 @@ export async function locate(sqs: SQS, queue: string): Promise<string | undefine
   return queueAddressOf(queue)?.account ? queue : (await sqs.getQueueUrl({ QueueName: queue })).QueueUrl;
 }
 
-export async function checkQueue(sqs: SQS, queue: string): Promise<Check> {
+export async function checkQueues(sqs: SQS, queues: string[], hookNames: string[]): Promise<Check[]> {
+  if (queues.length > 0) return Promise.all(queues.map((queue) => checkQueue(sqs, queue)));
+  const missed = hookNames.length > 0 ? 'interruptions' : 'lifecycle hooks and interruptions';
+  const mend = 'Run noderoll enroll, and give the worker its --queue-url';
+  return [{ area: 'Queue', result: 'warning', message: `No queue is set, so ${missed} are not handled`, mend }];
+}
+
+async function checkQueue(sqs: SQS, queue: string): Promise<Check> {
   const name = queueAddressOf(queue)?.name ?? queue;
   try {
     const { Attributes = {} } = await sqs.getQueueAttributes({

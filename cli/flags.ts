@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type Amount, isAmount, parseDuration } from '../client/model';
 
 export const ID_HELP = "a workflow id, a cycle's name, a node's name or an instance id";
+export const NODE_HELP = "a node's name or an instance id";
 export const ETCD_RISK_HELP = 'go ahead although an etcd would go down, or its health cannot be read';
 
 export const jsonFlag = () => new Option('--json', 'print JSON on standard output');

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
 import { parse } from 'yaml';
 import { SECOND } from '../model/duration';
+import { isMapping } from '../model/mapping';
 import { SettingsError } from './errors';
 import { type TemporalSettings, temporalSettings } from './temporal';
 
@@ -53,7 +54,7 @@ function clusterInFile(path: string | undefined): string | undefined {
     const [reason = ''] = (cause as Error).message.split(/:?\n/);
     throw new SettingsError(`The settings file ${path} cannot be read: ${reason}`, { cause });
   }
-  const cluster = typeof content === 'object' && content && 'cluster' in content ? content.cluster : undefined;
+  const cluster = isMapping(content) ? content.cluster : undefined;
   if (cluster === undefined || (typeof cluster === 'string' && cluster !== '')) return cluster;
   throw new SettingsError(`"cluster" in ${path} must be a name`);
 }

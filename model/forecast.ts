@@ -1,6 +1,6 @@
 import { type Budget, nameOf, type Node, type Pod } from './cluster';
 import { groupBy } from './lists';
-import { describeBudget } from './obstacles';
+import { describeBudget, describeOverlap } from './obstacles';
 import type { Finding } from './plan';
 import { budgetsOver, isAwaited, isSpared } from './pods';
 import { protectionOf } from './protection';
@@ -55,8 +55,7 @@ function troublesOf(pod: Pod, { drain }: CycleRequest, outlook: Outlook): Troubl
   const budgets = pod.phase === 'Pending' || pod.deletion ? [] : budgetsOver(pod, outlook.budgets);
   const [budget] = budgets;
   if (budgets.length > 1) {
-    const what = `under budgets ${some(budgets.map(nameOf))}, and Kubernetes evicts no pod that has more than one. Narrow a selector`;
-    troubles.push(['blocker', 'two-budgets', what]);
+    troubles.push(['blocker', 'two-budgets', `${describeOverlap(budgets)}. Narrow a selector`]);
   } else if (budget?.allowed === 0 && (pod.ready || budget.healthy < budget.needed)) {
     const mend = budget.needed >= budget.expected ? 'Add a replica, or loosen the budget' : 'Mend its unready pods';
     troubles.push(['blocker', 'budget', `${describeBudget(budget)}, so it allows no disruption. ${mend}`]);

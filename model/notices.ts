@@ -2,6 +2,7 @@ import type { HookAction, InterruptionCause } from './causes';
 import { MINUTE } from './duration';
 import { type Transition, transitionOf } from './hooks';
 import { unique } from './lists';
+import { isMapping } from './mapping';
 
 export const SPOT_NOTICE_MS = 2 * MINUTE;
 export const STOPPING_STATES = ['stopping', 'stopped', 'shutting-down', 'terminated'];
@@ -69,7 +70,7 @@ export function readMessage(body: string, sentAt: number): Reading {
 }
 
 function readEvent({ source, 'detail-type': type, detail }: Fields, at: number): Reading {
-  if (!isFields(detail)) return unreadable('the event has no detail');
+  if (!isMapping(detail)) return unreadable('the event has no detail');
   if (source === 'aws.autoscaling' && 'LifecycleTransition' in detail) return readLifecycle(detail, at);
   if (source === 'aws.health' && type === EVENT_TYPES.maintenance) return readHealth(detail, at);
   if (source !== 'aws.ec2') return irrelevant('an event of another kind');
@@ -110,7 +111,7 @@ function readHealth(detail: Fields, at: number): Reading {
   if (dueAt === undefined) return malformed('startTime');
   if (!Array.isArray(detail.affectedEntities)) return malformed('affectedEntities');
   const ids = detail.affectedEntities
-    .filter(isFields)
+    .filter(isMapping)
     .flatMap(({ entityValue, status }) => (status === 'RESOLVED' ? [] : (formed('instance', entityValue) ?? [])));
   if (ids.length === 0) return irrelevant('a scheduled change that names no instance');
   return { is: 'notices', notices: unique(ids).map((instanceId) => ({ kind: 'maintenance', instanceId, at, dueAt })) };
@@ -119,7 +120,7 @@ function readHealth(detail: Fields, at: number): Reading {
 function parse(text: string): Fields | undefined {
   try {
     const value: unknown = JSON.parse(text);
-    return isFields(value) ? value : undefined;
+    return isMapping(value) ? value : undefined;
   } catch {
     return undefined;
   }
@@ -130,8 +131,6 @@ function timeOf(value: unknown): number | undefined {
   return time > 0 ? time : undefined;
 }
 
-const isFields = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 const formed = (form: keyof typeof FORMS, value: unknown) =>
   typeof value === 'string' && FORMS[form].test(value) ? value : undefined;
 const irrelevant = (why: string): Reading => ({ is: 'irrelevant', why });

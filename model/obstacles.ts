@@ -1,5 +1,5 @@
 import { type Budget, nameOf, type Pod } from './cluster';
-import { groupBy } from './lists';
+import { groupBy, unique } from './lists';
 import type { Progress } from './reports';
 import { count, some } from './text';
 
@@ -40,9 +40,13 @@ export function describeBudget(budget: Budget): string {
   return `budget ${nameOf(budget)} needs ${count(budget.needed, 'healthy pod')} and has ${budget.healthy}`;
 }
 
-/** The budget that a line of `describeObstacles` blames, as `namespace/name`. */
-export function budgetNamedIn(line: string): string | undefined {
-  return /^\S+( and \d+ more)?: budget (\S+) needs /.exec(line)?.[2];
+export function describeOverlap(budgets: Budget[]): string {
+  return `under budgets ${some(budgets.map(nameOf))}, and Kubernetes evicts no pod that has more than one`;
+}
+
+/** The budgets that these lines of `describeObstacles` blame, as `namespace/name`. */
+export function budgetsNamedIn(lines: readonly string[]): string[] {
+  return unique(lines.flatMap((line) => /^\S+( and \d+ more)?: budget (\S+) needs /.exec(line)?.[2] ?? []));
 }
 
 function explain(obstacle: Obstacle): string {
@@ -61,7 +65,7 @@ function explain(obstacle: Obstacle): string {
       return describeBudget(budget) + (pod.ready ? '' : unready);
     }
     case 'budgets':
-      return `under budgets ${some(obstacle.budgets.map(nameOf))}, and Kubernetes evicts no pod that has more than one`;
+      return describeOverlap(obstacle.budgets);
     case 'refused':
       return `eviction refused: ${obstacle.reason}`;
   }

@@ -1,5 +1,5 @@
 import { groupBy, sum, unique } from './lists';
-import { budgetNamedIn } from './obstacles';
+import { budgetsNamedIn } from './obstacles';
 import type { NodeEnd, Progress } from './reports';
 import { type Intervention, isoTime, type Step } from './status';
 
@@ -87,7 +87,7 @@ export function account(trails: Trail[], end: number): Pick<Report, 'nodes' | 't
     const last = moments.find((moment) => moment.end);
     const before = last ? moments.slice(0, moments.indexOf(last)) : moments;
     for (const moment of lasting(before, last?.at ?? end).filter((each) => useOf(each) === 'Blocked')) {
-      const budgets = unique(moment.waitingFor?.flatMap((line) => budgetNamedIn(line) ?? []) ?? []);
+      const budgets = budgetsNamedIn(moment.waitingFor ?? []);
       charges.push(...budgets.map((budget) => ({ budget, node: name, ms: moment.ms })));
     }
     const uses = before.map((moment) => ({ at: moment.at, phase: useOf(moment) }));

@@ -1,9 +1,9 @@
 // Rewrites the table of settings in docs/configuration.md. Run `npm run build` first.
-const { readFileSync, writeFileSync } = require('node:fs');
+const { readFileSync } = require('node:fs');
 const { join } = require('node:path');
-const { format, resolveConfig } = require('prettier');
 const { spellingsOf } = require('../dist/worker/config');
 const { OPTIONS } = require('../dist/worker/options');
+const { writeFormatted } = require('./generated');
 
 const literal = (text) => text.replace(/[*|]/g, '\\$&');
 
@@ -13,9 +13,8 @@ function rowOf([name, { expects, shownDefault, help }]) {
   return `| ${cells.join(' | ')}. |\n`;
 }
 
-const path = join(__dirname, '..', 'docs', 'configuration.md');
+const path = 'docs/configuration.md';
 const rows = Object.entries(OPTIONS).map(rowOf).join('');
-const text = readFileSync(path, 'utf8').replace(/(^\| Flag .*\n.*\n)(\|.*\n)*/m, (_, head) => head + rows);
-resolveConfig(path)
-  .then((options) => format(text, { ...options, filepath: path }))
-  .then((formatted) => writeFileSync(path, formatted));
+const before = readFileSync(join(__dirname, '..', path), 'utf8');
+const after = before.replace(/(^\| Flag .*\n.*\n)(\|.*\n)*/m, (_, head) => head + rows);
+writeFormatted(path, after);

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { closest } from 'fastest-levenshtein';
 import { parse } from 'yaml';
 import { temporalSettings } from '../client/temporal';
+import { isMapping } from '../model/mapping';
 import { reasonOf } from '../model/text';
 import { type Channels, readChannels } from './notify/options';
 import type { Option } from './option-kinds';
@@ -73,7 +74,7 @@ function readFile(path: string, problems: string[]): Record<string, string> {
     problems.push(`${path} cannot be read: ${reasonOf(error).split(/:?\n/)[0] ?? ''}`);
     return {};
   }
-  if (typeof content !== 'object' || content === null || Array.isArray(content)) {
+  if (!isMapping(content)) {
     problems.push(`${path} must hold settings as "name: value" lines`);
     return {};
   }

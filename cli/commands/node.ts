@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { RetireOptions } from '../../client';
 import { type App, confirm, connected } from '../context';
 import { EXIT } from '../exit';
-import { clientCommand, duration, ETCD_RISK_HELP, yesFlag } from '../flags';
+import { clientCommand, duration, ETCD_RISK_HELP, NODE_HELP, yesFlag } from '../flags';
 import { announce, watch } from '../watch';
 
 type Flags = RetireOptions & { follow: boolean; yes?: boolean };
@@ -10,7 +10,7 @@ type Flags = RetireOptions & { follow: boolean; yes?: boolean };
 export function addNodeCommands(program: Command, app: App): void {
   const add = (action: 'drain' | 'retire', summary: string) =>
     clientCommand(program, action, summary)
-      .argument('<node>', "a node's name or an instance id")
+      .argument('<node>', NODE_HELP)
       .option('--timeout <duration>', 'fail and restore the node if it is not empty by then (default: 3h)', duration)
       .option('--termination-grace-period <duration>', 'delete pods still there by then, despite budgets', duration)
       .option('--accept-etcd-risk', ETCD_RISK_HELP)

@@ -3,12 +3,10 @@ import type { ForceOptions, Observed, Receipt, SetOptions } from '../../client';
 import { type Attribution, hasEnded } from '../../client/model';
 import { type App, confirm, connected, type Context } from '../context';
 import { EXIT } from '../exit';
-import { amount, clientCommand, duration, ID_HELP, reasonFlag, yesFlag } from '../flags';
+import { amount, clientCommand, duration, ID_HELP, NODE_HELP, reasonFlag, yesFlag } from '../flags';
 import { announce, watch } from '../watch';
 
 type FollowFlags = Attribution & { follow: boolean };
-
-const NODE_HELP = "a node's name or an instance id";
 
 export function addSteerCommands(program: Command, app: App): void {
   const steer = (name: string, summary: string) => clientCommand(program, name, summary).argument('<id>', ID_HELP);

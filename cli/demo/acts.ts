@@ -1,3 +1,4 @@
+import { retirementId } from '../../client';
 import { renderOutline } from '../output/plan';
 import { GROUP, NODES } from './shop';
 import type { Act, Stage } from './stage';
@@ -66,7 +67,7 @@ const interruptSpot: Act = {
 
 /** Nobody starts this workflow by hand: the worker does, when the notice reaches it. */
 async function retirementOf({ sandbox, noderoll, signal }: Stage, instanceId: string): Promise<string> {
-  const id = `node/${noderoll.cluster}/${instanceId}`;
+  const id = retirementId(noderoll.cluster, instanceId);
   await sandbox.until(`${id} has started`, () => noderoll.status(id), { intervalMs: 200, signal });
   return id;
 }

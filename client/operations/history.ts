@@ -3,12 +3,10 @@ import { defaultPayloadConverter, type Payload } from '@temporalio/common';
 import { ATTRIBUTES } from '../../model/attributes';
 import { SECOND } from '../../model/duration';
 import type { Run } from '../find';
-import { grpcStatusOf, type Link } from '../link';
+import { GRPC, grpcStatusOf, type Link } from '../link';
 
 type History = Awaited<ReturnType<WorkflowHandle['fetchHistory']>>;
 type Event = NonNullable<History['events']>[number];
-
-const NOT_FOUND = 5;
 
 /** A history event that a report has a use for. */
 export type Happening = { at: number } & (
@@ -32,7 +30,7 @@ export async function readHistory(link: Link, { workflowId, runId }: Run) {
       earlier = events[0]?.workflowExecutionStartedEventAttributes?.continuedExecutionRunId;
     }
   } catch (error) {
-    if (runs.length === 0 || grpcStatusOf(error)?.code !== NOT_FOUND) throw error;
+    if (runs.length === 0 || grpcStatusOf(error)?.code !== GRPC.notFound) throw error;
   }
   return { happenings: runs.flat(), whole: !earlier };
 }

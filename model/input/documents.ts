@@ -12,10 +12,10 @@ import {
   type YAMLError,
   type YAMLMap,
 } from 'yaml';
+import { isMapping } from '../mapping';
 import { truncate } from '../text';
 import { InputError, type Path, type Problem, show } from './errors';
 import { LIMITS } from './limits';
-import { isMapping } from './values';
 
 /** One YAML or JSON document. If it has problems, its value means nothing. */
 export interface SourceDocument {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isMapping } from '../mapping';
 import type { LabelSelector, Requirement } from '../selector';
 import { InputError, show } from './errors';
 import { expected, fields, list, matching, oneOf } from './values';
@@ -17,7 +18,7 @@ export function byLabelKey<Value extends z.ZodType>(value: Value) {
   });
   // zod skips this key in silence, and a selector that loses a label selects more nodes.
   return z.preprocess((input, context) => {
-    if (typeof input === 'object' && input !== null && Object.hasOwn(input, '__proto__')) {
+    if (isMapping(input) && Object.hasOwn(input, '__proto__')) {
       context.addIssue({ code: 'custom', path: ['__proto__'], message: `is not a label key; use ${KEY_IS}` });
     }
     return input;

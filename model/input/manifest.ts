@@ -1,9 +1,10 @@
+import { isMapping } from '../mapping';
 import { type Finding, InputError, problemOf, show } from './errors';
 import { check, type Checked } from './findings';
 import { LIMITS } from './limits';
 import { CYCLOPS_API, DEFAULTS, type Manifest, MAX_NAME_LENGTH, SCHEMAS } from './schema';
 import { isBelow } from './settings';
-import { isMapping, oneOf } from './values';
+import { oneOf } from './values';
 
 const kindSchema = oneOf('CycleNodeRequest', 'NodeGroup');
 

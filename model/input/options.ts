@@ -1,9 +1,10 @@
+import { isMapping } from '../mapping';
 import type { LabelSelector } from '../selector';
 import { type Finding, InputError, type Problem, problemOf, show } from './errors';
 import { parseSelector } from './labels';
 import { AGE_NEEDS_STALE, checkManifest, nameOf, parkedReason } from './manifest';
 import { type Manifest, type NodeGroupManifest, NODEROLL_API } from './schema';
-import { isMapping, nearest } from './values';
+import { nearest } from './values';
 
 /** A Go duration such as `90s` or `1h30m`. */
 type Duration = string;

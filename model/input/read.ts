@@ -1,9 +1,9 @@
+import { isMapping } from '../mapping';
 import { decode } from './decode';
 import { readDocuments } from './documents';
 import { type Finding, InputError, type Path, type Problem, problemOf } from './errors';
 import { checkManifest } from './manifest';
 import type { Manifest } from './schema';
-import { isMapping } from './values';
 
 /**
  * Reads every manifest in a file of YAML or JSON.

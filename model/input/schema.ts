@@ -26,7 +26,7 @@ const blankOr = (pattern: RegExp) => new RegExp(`^$|${pattern.source}`);
 /** Accepted so that the output of `kubectl get` can be read back, and then dropped. */
 const ignored = z.unknown().optional().describe('Set by Kubernetes, and ignored.');
 
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 const metadata = (maxNameLength: number) =>
   fields({

@@ -1,8 +1,6 @@
+import { isMapping } from '../mapping';
 import { parseManifest } from './manifest';
-import type { Manifest } from './schema';
-import { isMapping } from './values';
-
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+import { LAST_APPLIED, type Manifest } from './schema';
 
 /** A custom resource, as the API server returns it. */
 interface Stored {

@@ -1,6 +1,7 @@
 import { distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { HOUR, parseDuration } from '../duration';
+import { isMapping } from '../mapping';
 import { type Amount, isAmount } from '../request';
 import { show } from './errors';
 
@@ -8,10 +9,6 @@ import { show } from './errors';
 // therefore be checked by the client and again by the worker.
 
 export const MAX_DURATION_MS = 365 * 24 * HOUR;
-
-export function isMapping(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 /** The name that `word` is likely to be a misspelling of. */
 export function nearest(word: string, names: readonly string[]): string | undefined {

@@ -1,7 +1,7 @@
 import { renderReport } from '../../cli/output/report';
 import { checkHooks } from '../../model/diagnosis';
 import { digestOf, notificationsOf } from '../../model/notifications';
-import { budgetNamedIn, describeObstacles } from '../../model/obstacles';
+import { budgetsNamedIn, describeObstacles } from '../../model/obstacles';
 import { pairingOf } from '../../model/pairing';
 import { accountOf, chooseSurplus } from '../../model/repair';
 import { account } from '../../model/timeline';
@@ -136,7 +136,7 @@ describe('a report', () => {
       ['shop/db', 50_000],
       ['shop/cart', 10_000],
     ]);
-    expect(budgetNamedIn('shop/a: eviction refused: budget shop/db needs more')).toBeUndefined();
+    expect(budgetsNamedIn(['shop/a: eviction refused: budget shop/db needs more'])).toEqual([]);
   });
 
   test('draws each node to scale, within the width of the terminal', () => {

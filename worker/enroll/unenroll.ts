@@ -1,4 +1,4 @@
-import { describeHooks, describeWarmPool } from '../../activities/aws/hooks';
+import { describeHooks } from '../../activities/aws/hooks';
 import { inParallel, sleep } from '../../activities/time';
 import { formatDuration, SECOND } from '../../model/duration';
 import { type Hook, mayHold } from '../../model/hooks';
@@ -69,9 +69,9 @@ function removeHook(account: Account, hook: Hook, limit: number): Change {
 }
 
 async function waitingOn(account: Account, hook: Hook): Promise<string[]> {
-  const { members, hasWarmPool } = await account.fleet.group(hook.group);
-  const warm = hasWarmPool ? await describeWarmPool(account, hook.group) : [];
+  const group = await account.fleet.group(hook.group);
+  const members = [...group.members, ...(await account.fleet.warmPool(group))];
   // One that is still leaving its load balancers is about to reach the hook.
-  const held = [...members, ...warm].filter(({ state }) => mayHold(hook, state) || mayHold(hook, `${state}:Wait`));
+  const held = members.filter(({ state }) => mayHold(hook, state) || mayHold(hook, `${state}:Wait`));
   return held.map(({ instanceId }) => instanceId);
 }

@@ -3,7 +3,7 @@ import { SECOND } from '../../model/duration';
 import type { NodeGroupManifest } from '../../model/input';
 import { unique } from '../../model/lists';
 import { SHIELDED_BY } from '../../model/marks';
-import { budgetNamedIn } from '../../model/obstacles';
+import { budgetsNamedIn } from '../../model/obstacles';
 import type { Census, Work } from './census';
 
 type Labels = Record<string, string>;
@@ -71,7 +71,7 @@ function declareOurs(declare: Declare, { work, freeze, verdicts }: Census, now: 
     leaving
       .filter(({ blocked }) => blocked)
       .flatMap(({ name, waitingFor }) => {
-        const budgets = unique(waitingFor.flatMap((line) => budgetNamedIn(line) ?? []));
+        const budgets = budgetsNamedIn(waitingFor);
         return (budgets.length > 0 ? budgets : ['']).map((budget) => one({ node: name, budget }));
       }),
   );

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { inParallel } from '../../activities/time';
-import { isMapping } from '../../model/input/values';
+import { isMapping } from '../../model/mapping';
 import type { NodeStatus } from '../../model/status';
 import { type Collection, type Resource, wasOvertaken } from './collection';
 import { isDeleted, type Request } from './request';

@@ -78,7 +78,7 @@ export function goalOf(cause: Cause): Orders['goal'] {
   return cause.kind === 'drain' ? 'drain' : 'leave';
 }
 
-export function deadlineOf(held: HeldCause): number | undefined {
+function deadlineOf(held: HeldCause): number | undefined {
   const { cause, clock, joinedAt, forcedDeadline } = held;
   if (cause.kind === 'hook' || cause.kind === 'interruption') return earliest([cause.deadline, forcedDeadline]);
   const grace = cause.terminationGracePeriodMs;

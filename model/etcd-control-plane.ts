@@ -4,7 +4,7 @@ import { moverOf, type Quorum, type QuorumMember } from './etcd';
 import { sum, unique } from './lists';
 import { isFinished } from './pods';
 
-export const CONTROL_PLANE_KEY = 'control-plane';
+const CONTROL_PLANE_KEY = 'control-plane';
 export const CONTROL_PLANE_TAGS = ['k8s.io/role/control-plane', 'k8s.io/role/master'];
 export const ETCD_TAG = 'k8s.io/etcd/';
 

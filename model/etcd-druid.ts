@@ -36,7 +36,7 @@ export type MemberPod = Pod & { address?: string };
 const SIDECAR_PORT = 8080;
 const OPERATION = 'gardener.cloud/operation';
 
-export const druidKey = ({ metadata }: DruidEtcd) => `etcd/${metadata.namespace}/${metadata.name}`;
+const druidKey = ({ metadata }: DruidEtcd) => `etcd/${metadata.namespace}/${metadata.name}`;
 
 export const isMemberOf = ({ metadata }: DruidEtcd, { namespace, owner }: Pod) =>
   namespace === metadata.namespace && owner?.kind === 'StatefulSet' && owner.name === metadata.name;

@@ -9,7 +9,7 @@ export const RETIREMENT = 'noderoll.dev/retirement';
 export const RETIRING_TAINT: Taint = { key: 'noderoll.dev/retiring', effect: 'NoSchedule' };
 /** On the nodes that a cycle has yet to replace: its id. */
 export const SELECTED_BY = 'noderoll.dev/selected-by';
-export const SELECTED_TAINT: Taint = { key: 'noderoll.dev/selected', effect: 'PreferNoSchedule' };
+const SELECTED_TAINT: Taint = { key: 'noderoll.dev/selected', effect: 'PreferNoSchedule' };
 /** On a replacement whose scale-down a cycle has disabled: its id. */
 export const SHIELDED_BY = 'noderoll.dev/shielded-by';
 

@@ -63,7 +63,7 @@ async function perform(stage: Stage): Promise<Verdict> {
   const start = Date.now();
   for (const [at, act] of ACTS.entries()) {
     stage.signal.throwIfAborted();
-    heading(ACTS.length > 1 ? `${at + 1}. ${act.title}` : act.title);
+    heading(`${at + 1}. ${act.title}`);
     await act.play(stage);
   }
   const report = await audit.finish(stage.allowances);

@@ -92,7 +92,7 @@ export const flag = z.preprocess(
 );
 
 /** The one of `names` that `input` spells, in any letter case and with or without hyphens. */
-export function spelt(input: unknown, names: readonly string[]): unknown {
+function spelt(input: unknown, names: readonly string[]): unknown {
   if (typeof input !== 'string') return input;
   return names.find((name) => name.toLowerCase() === input.toLowerCase().replace(/[-_\s]/g, '')) ?? input;
 }

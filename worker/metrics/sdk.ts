@@ -12,7 +12,7 @@ const BUCKETS = [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 60, 600, 3600];
 type Recorder = (labels: Record<string, string>, value: number) => void;
 
 /** The Temporal SDK's own metrics, carried over so that one port serves everything. Durations are in seconds. */
-export class SdkMetrics {
+class SdkMetrics {
   readonly buffer = new MetricsBuffer({ maxBufferSize: 100_000, useSecondsForDurations: true });
   readonly registry = new Registry();
   private readonly recorders = new Map<string, Recorder>();

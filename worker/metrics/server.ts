@@ -21,7 +21,6 @@ export async function withEndpoints(
   work: () => Promise<void>,
 ): Promise<void> {
   const { metricsPort: port, metricsAddress: host } = config;
-  if (port === undefined) return work();
 
   const answer = async (path?: string): Promise<[code: number, body: string]> => {
     if (path === '/metrics') return [200, await scrape()];

@@ -1,6 +1,6 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { cycleId, taskQueueOf } from '../model/ids';
-import { type Manifest, nameOf, parkedReason, withOverrides } from '../model/input';
+import { type Manifest, namingOf, parkedReason, withOverrides } from '../model/input';
 import type { Plan } from '../model/plan';
 import { count, escapeMarkdown, some } from '../model/text';
 import { runErrand } from './errand';
@@ -48,7 +48,7 @@ export async function startCycle(link: Link, input: CycleInput, options: StartOp
   if (options.strict && blockers.length > 0) throw new BlockedError(blockers);
 
   const cluster = requireCluster(link.settings);
-  const naming = nameOf(manifest);
+  const naming = namingOf(manifest);
   const name = 'name' in naming ? naming.name : plan.name;
   const id = cycleId(cluster, name);
   const args = [withOverrides(manifest, { name, after: options.after })];

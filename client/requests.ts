@@ -3,7 +3,7 @@ import {
   type CycleOptions,
   type Manifest,
   manifestFrom,
-  nameOf,
+  namingOf,
   parkedReason,
   parseManifest,
   readManifests,
@@ -41,7 +41,7 @@ export function toManifest(input: CycleInput): Manifest {
 const ALPHABET = 'bcdfghjklmnpqrstvwxz2456789';
 
 export function chooseName(manifest: Manifest): string {
-  const naming = nameOf(manifest);
+  const naming = namingOf(manifest);
   if ('name' in naming) return naming.name;
   return naming.generateName + Array.from({ length: 5 }, () => ALPHABET.charAt(randomInt(ALPHABET.length))).join('');
 }

@@ -1,6 +1,6 @@
 import { type Budget, nameOf, type Node, type Pod } from './cluster';
 import { groupBy } from './lists';
-import { describeBudget, describeOverlap } from './obstacles';
+import { describeDisruptionBudget, describeOverlap } from './obstacles';
 import type { Finding } from './plan';
 import { budgetsOver, isAwaited, isSpared } from './pods';
 import { protectionOf } from './protection';
@@ -58,7 +58,7 @@ function troublesOf(pod: Pod, { drain }: CycleRequest, outlook: Outlook): Troubl
     troubles.push(['blocker', 'two-budgets', `${describeOverlap(budgets)}. Narrow a selector`]);
   } else if (budget?.allowed === 0 && (pod.ready || budget.healthy < budget.needed)) {
     const mend = budget.needed >= budget.expected ? 'Add a replica, or loosen the budget' : 'Mend its unready pods';
-    troubles.push(['blocker', 'budget', `${describeBudget(budget)}, so it allows no disruption. ${mend}`]);
+    troubles.push(['blocker', 'budget', `${describeDisruptionBudget(budget)}, so it allows no disruption. ${mend}`]);
   }
   if (isSpared(pod, drain, outlook.now)) {
     const severity = pod.protectedUntil === Infinity ? 'blocker' : 'warning';

@@ -36,7 +36,7 @@ export function describeObstacles(obstacles: readonly Obstacle[]): Progress {
   };
 }
 
-export function describeBudget(budget: Budget): string {
+export function describeDisruptionBudget(budget: Budget): string {
   return `budget ${nameOf(budget)} needs ${count(budget.needed, 'healthy pod')} and has ${budget.healthy}`;
 }
 
@@ -62,7 +62,7 @@ function explain(obstacle: Obstacle): string {
     case 'budget': {
       const { pod, budget } = obstacle;
       const unready = `; the pod is itself unready${pod.trouble ? ` (${pod.trouble})` : ''}`;
-      return describeBudget(budget) + (pod.ready ? '' : unready);
+      return describeDisruptionBudget(budget) + (pod.ready ? '' : unready);
     }
     case 'budgets':
       return describeOverlap(obstacle.budgets);

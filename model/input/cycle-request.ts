@@ -13,7 +13,7 @@ import {
   type TlsNames,
 } from '../request';
 import type { HealthCheckSpec, PreTerminationCheckSpec } from './checks';
-import { groupsOf, nameOf, parkedReason, parseManifest } from './manifest';
+import { groupsOf, namingOf, parkedReason, parseManifest } from './manifest';
 import { DEFAULTS, type Manifest } from './schema';
 import type { CycleSettings } from './settings';
 
@@ -26,7 +26,7 @@ export function toCycleRequest(input: unknown): CycleRequest {
   const { clusterName, spec } = manifest;
   const settings = spec.cycleSettings ?? {};
   const { maxSurge, canary, terminationGracePeriod, maintenanceWindows, clusterBudget } = settings;
-  const naming = nameOf(manifest);
+  const naming = namingOf(manifest);
   const selector = manifest.kind === 'NodeGroup' ? manifest.spec.nodeSelector : manifest.spec.selector;
   const { nodeNames, after } = manifest.kind === 'NodeGroup' ? {} : manifest.spec;
   return {

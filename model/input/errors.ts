@@ -43,10 +43,10 @@ function describe({ message, field, line }: Problem, source?: string): string {
 }
 
 export function problemOf({ path, message }: Finding): Problem {
-  return path.length > 0 ? { field: fieldOf(path), message } : { message };
+  return path.length > 0 ? { field: spellPath(path), message } : { message };
 }
 
-export function fieldOf(path: Path): string {
+export function spellPath(path: Path): string {
   const step = (key: PropertyKey) => {
     if (typeof key === 'number') return `[${key}]`;
     return /^\w{1,80}$/.test(String(key)) ? `.${String(key)}` : `[${show(key)}]`;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Finding, fieldOf, type Path } from './errors';
+import { type Finding, spellPath, type Path } from './errors';
 import { nearest } from './values';
 
 export type Checked<T> = { value: T; findings?: undefined } | { value?: undefined; findings: Finding[] };
@@ -26,7 +26,7 @@ export function check<T>(schema: z.ZodType<T>, input: unknown): Checked<T> {
 
 function unknownField(schema: z.ZodType, parent: Path, key: string): string {
   const known = knownFields(schema);
-  const here = fieldOf(parent).replace(/\[\d+\]/g, '[]');
+  const here = spellPath(parent).replace(/\[\d+\]/g, '[]');
   const siblings = known.filter((field) => field.parent === here).map(({ name }) => name);
   const guess = siblings.find((name) => name === SYNONYMS.get(key)) ?? nearest(key, siblings);
   const home = known.find(({ name }) => name === key)?.parent;

@@ -3,7 +3,7 @@ export { InputError, type Problem } from './errors';
 export { requestJsonSchema } from './json-schema';
 export { parseSelector } from './labels';
 export { LIMITS } from './limits';
-export { nameOf, parkedReason, parseManifest } from './manifest';
+export { namingOf, parkedReason, parseManifest } from './manifest';
 export { toNodeRequest } from './node-request';
 export { type CycleOptions, manifestFrom, withOverrides } from './options';
 export { readManifests } from './read';

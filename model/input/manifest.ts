@@ -66,7 +66,7 @@ export function groupsOf({ spec }: Manifest): string[] {
 }
 
 /** What a cycle started from this manifest is called. A NodeGroup is a template, so each of its cycles gets a new name. */
-export function nameOf(manifest: Manifest): { name: string } | { generateName: string } {
+export function namingOf(manifest: Manifest): { name: string } | { generateName: string } {
   const { name, generateName } = manifest.metadata ?? {};
   if (name && manifest.kind === 'CycleNodeRequest') return { name };
   const room = MAX_NAME_LENGTH - SUFFIX_LENGTH;

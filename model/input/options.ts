@@ -2,7 +2,7 @@ import { isMapping } from '../mapping';
 import type { LabelSelector } from '../selector';
 import { type Finding, InputError, type Problem, problemOf, show } from './errors';
 import { parseSelector } from './labels';
-import { AGE_NEEDS_STALE, checkManifest, nameOf, parkedReason } from './manifest';
+import { AGE_NEEDS_STALE, checkManifest, namingOf, parkedReason } from './manifest';
 import { type Manifest, type NodeGroupManifest, NODEROLL_API } from './schema';
 import { nearest } from './values';
 
@@ -209,7 +209,7 @@ function instantiate(group: NodeGroupManifest): Manifest {
   const maxNodeAge = rest.onlyStale ? rest.maxNodeAge : undefined;
   const spec = { ...rest, selector, maxNodeAge, priority: undefined, maxFailedCycleNodeRequests: undefined };
   const { labels, annotations } = group.metadata ?? {};
-  return { ...group, kind: 'CycleNodeRequest', metadata: { labels, annotations, ...nameOf(group) }, spec };
+  return { ...group, kind: 'CycleNodeRequest', metadata: { labels, annotations, ...namingOf(group) }, spec };
 }
 
 function put(target: unknown, [key, ...rest]: string[], value: unknown): unknown {

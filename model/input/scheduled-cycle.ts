@@ -1,7 +1,7 @@
 import { resolveAmount } from '../request';
 import type { ScheduleSpec } from '../schedule';
 import { toCycleRequest } from './cycle-request';
-import { nameOf } from './manifest';
+import { namingOf } from './manifest';
 import { withOverrides } from './options';
 import { type Manifest, MAX_NAME_LENGTH, type NodeGroupManifest } from './schema';
 
@@ -28,6 +28,6 @@ export function scheduledRequest(group: Manifest, name: string, stale: number, l
 /** `digest` tells apart two NodeGroups whose names are cut to the same. */
 export function scheduledName(group: Manifest, digest: string): string {
   const whole = `scheduled-${group.metadata?.name ?? ''}`;
-  const naming = nameOf({ ...group, metadata: { name: whole } });
+  const naming = namingOf({ ...group, metadata: { name: whole } });
   return whole.length <= MAX_NAME_LENGTH || 'name' in naming ? whole : naming.generateName + digest.slice(0, 8);
 }

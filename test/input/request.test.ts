@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { nameOf, parkedReason, parseManifest, toCycleRequest, toNodeRequest } from '../../model/input';
+import { namingOf, parkedReason, parseManifest, toCycleRequest, toNodeRequest } from '../../model/input';
 import { DEFAULT_DRAIN, DEFAULT_TIMEOUTS, MAX_TARGETS } from '../../model/request';
 import { CYCLOPS, GROUP, manifest, problemsOf } from './support';
 
@@ -219,7 +219,7 @@ test.each([
   [manifest({ nodeGroupName: 'EKS Web_1' }, { metadata: null }), { generateName: 'eks-web-1-' }],
   [manifest({ nodeGroupName: 'a'.repeat(200) }, { metadata: {} }), { generateName: `${'a'.repeat(54)}-` }],
   [manifest({ nodeGroupName: '', nodeNames: ['a'] }, { metadata: {} }), { generateName: 'cycle-' }],
-])('names case %#', (input, name) => expect(nameOf(parseManifest(input))).toEqual(name));
+])('names case %#', (input, name) => expect(namingOf(parseManifest(input))).toEqual(name));
 
 describe('toNodeRequest', () => {
   test('accepts a node or an instance', () => {

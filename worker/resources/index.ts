@@ -37,8 +37,10 @@ class Bridge {
   private readonly busy = new Set<string>();
   /** How each job that is failing has failed, and how many times in a row. */
   private readonly faults = new Map<string, { fault: string; times: number }>();
-  /** When each version of an object was first seen. A watch makes a new object of every version. */
-  private readonly firstSeen = new WeakMap<object, number>();
+  /** When each version of a request was first seen. A watch makes a new object of every version. */
+  private readonly firstSeen = new WeakMap<Request, number>();
+  /** The versions of NodeGroups whose status has been written. */
+  private readonly reviewed = new WeakSet<Resource<GroupStatus>>();
   private closed = false;
 
   constructor(private readonly context: ServiceContext) {
@@ -58,9 +60,9 @@ class Bridge {
     this.run('CycleNodeRequests', () => this.passRequests());
     this.run('NodeGroups', async () => {
       for (const group of (await this.groups.view())?.all() ?? []) {
-        if (this.firstSeen.has(group)) continue;
+        if (this.reviewed.has(group)) continue;
         await reviewNodeGroup(this.groups, group);
-        this.firstSeen.set(group, Date.now());
+        this.reviewed.add(group);
       }
     });
   }

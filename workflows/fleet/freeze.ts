@@ -1,5 +1,5 @@
 import { setHandler } from '@temporalio/workflow';
-import type { Freeze } from '../../model/freeze';
+import type { Freeze, FreezeOutcome } from '../../model/freeze';
 import { unique } from '../../model/lists';
 import { amend, enlist, freezeChanged, frozen, groupKey, setFreeze } from '../../model/messages';
 import { observe } from '../activities';
@@ -29,25 +29,29 @@ export function keepFreezeSwitch(held: FreezeState, onRequest: () => void): void
       if (held.freeze) await holdRetirement(holder, true);
     }),
   );
-  setHandler(setFreeze, (wanted) =>
-    inTurn(async () => {
-      const before = held.freeze;
-      const freeze = (held.freeze = wanted ? (before ?? wanted) : undefined);
-      const cycles = Object.entries(held.locks).flatMap(([key, holder]) =>
-        key.startsWith(groupKey('')) ? holder : [],
-      );
-      const retirements = freeze || before ? (held.enlisted ?? []) : [];
-      const mustAsk = !freeze && retirements.length > 0;
-      const stay = mustAsk ? await observe('Find the pauses that stay').findPausedByHand(retirements) : [];
-      const told = await Promise.all([
-        ...unique(cycles).map(async (id) => ((await tell(id, freezeChanged, freeze ?? null)) ? id : [])),
-        ...retirements
-          .filter((id) => !stay.includes(id))
-          .map(async (id) => ((await holdRetirement(id, freeze !== undefined)) ? id : [])),
-      ]);
-      return { before, freeze, work: freeze || before ? told.flat() : [] };
-    }),
-  );
+  setHandler(setFreeze, (wanted) => inTurn(() => switchTo(held, wanted)));
+}
+
+/** A second freeze leaves the first as it is. The end of one leaves paused what a person has paused. */
+async function switchTo(held: FreezeState, wanted: Freeze | null): Promise<FreezeOutcome> {
+  const before = held.freeze;
+  const freeze = (held.freeze = wanted ? (before ?? wanted) : undefined);
+  const isOrWasFrozen = freeze !== undefined || before !== undefined;
+  const cycles = cyclesOf(held);
+  const retirements = isOrWasFrozen ? (held.enlisted ?? []) : [];
+  const mustAsk = !freeze && retirements.length > 0;
+  const stay = mustAsk ? await observe('Find the pauses that stay').findPausedByHand(retirements) : [];
+  const told = await Promise.all([
+    ...cycles.map(async (id) => ((await tell(id, freezeChanged, freeze ?? null)) ? id : [])),
+    ...retirements
+      .filter((id) => !stay.includes(id))
+      .map(async (id) => ((await holdRetirement(id, freeze !== undefined)) ? id : [])),
+  ]);
+  return { before, freeze, work: isOrWasFrozen ? told.flat() : [] };
+}
+
+function cyclesOf({ locks }: FreezeState): string[] {
+  return unique(Object.entries(locks).flatMap(([key, holder]) => (key.startsWith(groupKey('')) ? holder : [])));
 }
 
 /** It amends the causes that a person can give, and no other: hooks and interruptions go on. */

@@ -1,12 +1,12 @@
 import { ActivityFailure, setHandler, workflowInfo } from '@temporalio/workflow';
-import type { HeldGroup } from '../../activities/operations/leftovers';
+import type { HeldGroup, MarkedNode, Orphan } from '../../activities/operations/leftovers';
 import type { Opened } from '../../activities/operations/repair-groups';
 import type { GroupChanges } from '../../activities/resize';
 import type { VoluntaryCause } from '../../model/causes';
 import { coordinatorId } from '../../model/ids';
 import { groupKey, letGo, progress } from '../../model/messages';
 import { withRoomFor } from '../../model/ownership';
-import { type RepairOutcome, repairWaits } from '../../model/repair';
+import { type Leftover, type RepairOutcome, repairWaits } from '../../model/repair';
 import { DEFAULT_DRAIN, DEFAULT_TIMEOUTS } from '../../model/request';
 import { count, reasonOf } from '../../model/text';
 import { act, observe, readSettings } from '../activities';
@@ -46,35 +46,51 @@ export async function repairCluster(): Promise<RepairOutcome> {
   setHandler(progress, (latest) => void (waitingFor = latest.waitingFor));
   setHandler(repairWaits, () => waitingFor);
   const { cluster } = await readSettings();
-  const look = () => plainly(observe('Find what was left behind').findLeftovers());
   const log = new Log();
 
-  const first = await look();
-  const unsettled = first.orphans.length > 0 ? await act('Withdraw dead cycles').withdrawOrphans(first.orphans) : [];
-  log.fallShort(...unsettled.map((cycle) => `A node of ${cycle} is still being restored. Repair again once it is`));
-  const { nodes, groups, cycles } = first.orphans.length > 0 ? await look() : first;
+  const found = await findLeftovers();
+  const unsettled = await withdrawDeadCycles(found.orphans, log);
   const isSettled = (cycle: string) => !unsettled.includes(cycle);
+  const { nodes, groups, cycles } = found.orphans.length > 0 ? await findLeftovers() : found;
+  const freeGroups = groups.filter(({ owner }) => isSettled(owner));
 
-  await Promise.all([
-    ...nodes.map((node) => {
-      const repair = act(`Restore ${node.nodeName}`).repairNode(node);
-      return log.attempt(
-        node.nodeName,
-        repair.then((notes) => log.fallShort(...notes)),
-      );
-    }),
-    ...cycles.map((cycle) => log.attempt(cycle, act('Lift the taint from the old nodes').liftTaints(cycle))),
-  ]);
-  const ready = groups.filter(({ owner }) => isSettled(owner));
-  await Promise.all(ready.map((group) => log.attempt(group.name, repairGroup(group, log))));
-  await Promise.all(
-    cycles.filter(isSettled).map((cycle) => log.attempt(cycle, act('Allow scale-down again').liftShields(cycle))),
-  );
+  await restoreNodes(nodes, cycles, log);
+  await Promise.all(freeGroups.map((group) => log.attempt(group.name, repairGroup(group, log))));
+  await allowScaleDown(cycles.filter(isSettled), log);
   await tell(coordinatorId(cluster), letGo, { holder: workflowInfo().workflowId });
 
   waitingFor = [];
-  const remaining = (await look()).leftovers;
-  return { found: first.leftovers, remaining, notes: log.notes, complete: log.complete && remaining.length === 0 };
+  const remaining = (await findLeftovers()).leftovers;
+  return { found: found.leftovers, remaining, notes: log.notes, complete: log.complete && remaining.length === 0 };
+}
+
+/** What `repair` would undo. */
+export async function listLeftovers(): Promise<Leftover[]> {
+  return (await findLeftovers()).leftovers;
+}
+
+const findLeftovers = () => plainly(observe('Find what was left behind').findLeftovers());
+
+/** Returns the cycles that have a retirement which may yet change the size of a group. */
+async function withdrawDeadCycles(orphans: Orphan[], log: Log): Promise<string[]> {
+  if (orphans.length === 0) return [];
+  const unsettled = await act('Withdraw dead cycles').withdrawOrphans(orphans);
+  log.fallShort(...unsettled.map((cycle) => `A node of ${cycle} is still being restored. Repair again once it is`));
+  return unsettled;
+}
+
+/** Before any surplus is given back, so that its pods can return to the old nodes. */
+async function restoreNodes(nodes: MarkedNode[], cycles: string[], log: Log): Promise<void> {
+  const restore = async (node: MarkedNode) =>
+    log.fallShort(...(await act(`Restore ${node.nodeName}`).repairNode(node)));
+  await Promise.all([
+    ...nodes.map((node) => log.attempt(node.nodeName, restore(node))),
+    ...cycles.map((cycle) => log.attempt(cycle, act('Lift the taint from the old nodes').liftTaints(cycle))),
+  ]);
+}
+
+async function allowScaleDown(cycles: string[], log: Log): Promise<void> {
+  await Promise.all(cycles.map((cycle) => log.attempt(cycle, act('Allow scale-down again').liftShields(cycle))));
 }
 
 async function repairGroup({ detached, ...group }: HeldGroup, log: Log): Promise<void> {

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { ValidRequest } from '../../client';
 import { count } from '../../client/model';
-import { type App, type CommonFlags, connected } from '../context';
+import { type App, type CommonFlags, connected, type Context } from '../context';
 import { planAll, saySkipped, startAll, type StartFlags } from '../cycles';
 import { EXIT } from '../exit';
 import { clientCommand, connectionFlags, jsonFlag, repeated, yesFlag } from '../flags';
@@ -15,25 +15,7 @@ const loadRequests = () => import('../requests.js');
 
 export function addCycleCommands(program: Command, app: App): void {
   const { io } = app;
-  const act = async (groups: string[], flags: Flags, command: Command) => {
-    const { gatherRequests, linedUp, withNodeGroups } = await loadRequests();
-    const given = await gatherRequests(io, groups, flags);
-    const isKnown = flags.file !== undefined || !flags.all;
-    if (isKnown && (flags.output || given.every(({ parked }) => parked)))
-      return print(io, unparked(io, given, flags), flags);
-
-    await connected(app, command, async (context) => {
-      const { noderoll, talk } = context;
-      let all = given;
-      if (flags.all) all = await talk.during('Putting the groups in order…', linedUp(noderoll, given, flags));
-      else if (!flags.file && groups.length > 0) all = await withNodeGroups(noderoll, groups, flags);
-      const requests = unparked(io, all, flags);
-      if (requests.length > 0 && !flags.output)
-        return flags.dry ? planAll(context, requests) : startAll(context, requests, flags);
-      await print(io, requests, flags);
-      return EXIT.done;
-    });
-  };
+  const act = (groups: string[], flags: Flags, command: Command) => cycleOrPlan(app, command, groups, flags);
 
   addRequestFlags(
     clientCommand(program, 'cycle', 'replace the nodes of groups, and follow the work')
@@ -63,6 +45,30 @@ export function addCycleCommands(program: Command, app: App): void {
     });
   // Accepted, so that an alias or a script can pass the same flags to every command.
   for (const flag of connectionFlags()) validate.addOption(flag.hideHelp());
+}
+
+async function cycleOrPlan(app: App, command: Command, groups: string[], flags: Flags): Promise<void> {
+  const { io } = app;
+  const given = await (await loadRequests()).gatherRequests(io, groups, flags);
+  const isWholeCluster = flags.all && !flags.file;
+  const isOnlyPrinted = flags.output !== undefined || given.every(({ parked }) => parked);
+  if (isOnlyPrinted && !isWholeCluster) return print(io, unparked(io, given, flags), flags);
+
+  await connected(app, command, async (context) => {
+    const requests = unparked(io, await askCluster(context, given, groups, flags), flags);
+    if (requests.length > 0 && !flags.output) {
+      return flags.dry ? planAll(context, requests) : startAll(context, requests, flags);
+    }
+    await print(io, requests, flags);
+    return EXIT.done;
+  });
+}
+
+/** Completes the requests with what only the cluster knows: the order of `--all`, and which names are NodeGroups. */
+async function askCluster({ noderoll, talk }: Context, given: ValidRequest[], groups: string[], flags: Flags) {
+  const { linedUp, withNodeGroups } = await loadRequests();
+  if (flags.all) return talk.during('Putting the groups in order…', linedUp(noderoll, given, flags));
+  return !flags.file && groups.length > 0 ? withNodeGroups(noderoll, groups, flags) : given;
 }
 
 function printValid({ out }: Io, requests: readonly ValidRequest[]): void {

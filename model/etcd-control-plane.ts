@@ -11,10 +11,10 @@ export const ETCD_TAG = 'k8s.io/etcd/';
 const ROLE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
 const COMPONENTS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
 
-export const isControlPlaneNode = ({ labels }: Node) =>
+export const isControlPlaneNode = ({ labels }: Pick<Node, 'labels'>) =>
   ROLE_LABELS.some((label) => label in labels) || labels['kubernetes.io/role'] === 'master';
 
-export const isTaggedControlPlane = ({ tags }: Group) => CONTROL_PLANE_TAGS.some((tag) => tag in tags);
+export const isTaggedControlPlane = ({ tags }: Pick<Group, 'tags'>) => CONTROL_PLANE_TAGS.some((tag) => tag in tags);
 
 /** An instance that is, or should be, a control-plane node. */
 export interface Seat {

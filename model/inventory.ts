@@ -1,5 +1,6 @@
 import type { Group } from './aws';
 import type { Node } from './cluster';
+import { isControlPlaneNode, isTaggedControlPlane } from './etcd-control-plane';
 import { unique } from './lists';
 import { some } from './text';
 
@@ -47,18 +48,13 @@ export interface InstanceReport {
   reasons: string[];
 }
 
-const ROLE_NAMES: Record<Role, string[]> = {
-  'control-plane': ['control-plane', 'master'],
-  'api-server': ['apiserver', 'api-server'],
-  node: ['node'],
-  bastion: ['bastion'],
-};
-
 /** From kops' tags on the group, or the labels of its Nodes. */
 export function roleOf({ tags }: Pick<Group, 'tags'>, nodes: Pick<Node, 'labels'>[]): Role {
   const isMarked = (name: string) =>
     `k8s.io/role/${name}` in tags || nodes.some(({ labels }) => `node-role.kubernetes.io/${name}` in labels);
-  return ROLES.find((role) => ROLE_NAMES[role].some(isMarked)) ?? 'node';
+  if (isTaggedControlPlane({ tags }) || nodes.some(isControlPlaneNode)) return 'control-plane';
+  if (isMarked('apiserver') || isMarked('api-server')) return 'api-server';
+  return isMarked('bastion') && !isMarked('node') ? 'bastion' : 'node';
 }
 
 export const isKarpenters = ({ labels }: Node) =>

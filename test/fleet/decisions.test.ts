@@ -52,6 +52,7 @@ describe('drift', () => {
 test.each([
   [{ 'k8s.io/role/master': '1' }, {}, 'control-plane'],
   [{ 'k8s.io/role/node': '1' }, { 'node-role.kubernetes.io/control-plane': '' }, 'control-plane'],
+  [{}, { 'kubernetes.io/role': 'master' }, 'control-plane'],
   [{ 'k8s.io/role/apiserver': '1' }, {}, 'api-server'],
   [{ 'k8s.io/role/bastion': '1' }, {}, 'bastion'],
   [{}, {}, 'node'],

@@ -4,6 +4,7 @@ import type { NodeGroupManifest } from '../../model/input';
 import { unique } from '../../model/lists';
 import { SHIELDED_BY } from '../../model/marks';
 import { budgetsNamedIn } from '../../model/obstacles';
+import { CYCLOPS_NODE_PHASES } from '../resources/status';
 import type { Census, Work } from './census';
 
 type Labels = Record<string, string>;
@@ -106,18 +107,10 @@ function declareLifecycleManagers(declare: Declare, { work }: Census): void {
   );
 }
 
-/** The phases of a CycleNodeStatus, where ours go by other names. */
-const NODE_PHASES: Record<string, string> = {
-  Cordoning: 'Pending',
-  Queued: 'Pending',
-  Checking: 'Pending',
-  Restoring: 'Failed',
-  Draining: 'DrainingPods',
-  Deregistering: 'DrainingPods',
-  DetachingVolumes: 'DrainingPods',
-  Drained: 'TerminatingNode',
-  Terminating: 'TerminatingNode',
-};
+function cyclopsPhaseOf(retirement: Work): string {
+  const names: Partial<Record<string, string>> = CYCLOPS_NODE_PHASES;
+  return names[phaseOf(retirement)] ?? phaseOf(retirement);
+}
 
 function declareCyclops(declare: Declare, { work, shielded, nodeGroups, verdicts }: Census): void {
   const cycles = work?.filter(({ kind }) => kind === 'cycle');
@@ -132,7 +125,7 @@ function declareCyclops(declare: Declare, { work, shielded, nodeGroups, verdicts
   declare(
     'cyclops_cycle_node_status_by_phase',
     'Those nodes, by phase',
-    nodes?.map((node) => one({ phase: NODE_PHASES[phaseOf(node)] ?? phaseOf(node) })),
+    nodes?.map((node) => one({ phase: cyclopsPhaseOf(node) })),
   );
   declare(
     'cyclops_nodes_with_scale_down_disabled_annotation',

@@ -16,7 +16,7 @@ const LONGEST_MESSAGE = 4000;
 export type Known = Pick<CycleStatus, 'phase' | 'message'> & Partial<CycleStatus>;
 
 /** Cyclops' phase for a node. Those left out have not begun or are over, and have no CycleNodeStatus. */
-const NODE_PHASES: Partial<Record<NodePhase, string>> = {
+export const CYCLOPS_NODE_PHASES: Partial<Record<NodePhase, string>> = {
   Cordoning: 'Pending',
   Queued: 'Pending',
   Checking: 'Pending',
@@ -42,7 +42,7 @@ const cycleNodeOf = ({ name, zone = '', instanceId, group = '' }: NodeStatus): C
 export function requestStatusOf(request: Request, known: Known, now: Date): RequestStatus {
   const { phase, id, progress, nodes, notes = [] } = known;
   const listed = (some: NodeStatus[]) => some.slice(0, MOST_NODES).map(cycleNodeOf);
-  const active = nodes?.filter((node) => node.phase !== 'Failed' && node.phase in NODE_PHASES) ?? [];
+  const active = nodes?.filter((node) => node.phase !== 'Failed' && node.phase in CYCLOPS_NODE_PHASES) ?? [];
   const status: RequestStatus = {
     phase,
     message: truncate(known.message, LONGEST_MESSAGE),
@@ -74,7 +74,7 @@ function conditionsOf(request: Request, { phase, paused = false }: Known, now: D
 }
 
 export function nodeStateOf(node: NodeStatus, before: NodeState | undefined): NodeState | undefined {
-  const phase = NODE_PHASES[node.phase];
+  const phase = CYCLOPS_NODE_PHASES[node.phase];
   if (phase === undefined) return undefined;
   const started = before?.startedTimestamp ?? node.since;
   const timesOutAt = node.phase === 'Settling' ? undefined : node.timesOutAt;

@@ -35,8 +35,8 @@ const deregistered = inherited('successful_lb_deregister', 'Deregistrations that
 const notDeregistered = inherited('failed_lb_deregister', 'Deregistrations that have failed');
 
 const BY_EVENT: Partial<Record<NodeEvent['reason'], Counter>> = {
-  LifecycleHookProcessed: inherited('successful_events', 'Terminate hooks completed after a drain'),
-  LifecycleHookFailed: inherited('failed_events', 'Terminate hooks completed with pods left'),
+  LifecycleHookProcessed: inherited('successful_events', 'Hooks completed with the node drained, or Ready'),
+  LifecycleHookFailed: inherited('failed_events', 'Hooks completed with pods left, or the launch abandoned'),
   NodeDrainSucceeded: inherited('successful_node_drain', 'Drains that have emptied their node'),
   NodeDrainFailed: inherited('failed_node_drain', 'Drains that have failed or run out of time'),
   NodeDeleteSucceeded: inherited('successful_node_delete', 'Nodes deleted'),

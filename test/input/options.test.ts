@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import {
   manifestFrom,
-  nameOf,
+  namingOf,
   parkedReason,
   parseManifest,
   parseSelector,
@@ -116,13 +116,13 @@ describe('withOverrides', () => {
 
   test('turns a NodeGroup into a request for the named nodes', () => {
     const narrowed = withOverrides(group, { nodes: ['n'], selector: 'c=d' });
-    expect(nameOf(narrowed)).toEqual({ generateName: 'roll-' });
+    expect(namingOf(narrowed)).toEqual({ generateName: 'roll-' });
     expect(toCycleRequest(narrowed)).toEqual({
       ...toCycleRequest(group),
       nodeNames: ['n'],
       selector: { matchLabels: { c: 'd' } },
     });
-    expect(nameOf(withOverrides(group, { name: 'tonight' }))).toEqual({ name: 'tonight' });
+    expect(namingOf(withOverrides(group, { name: 'tonight' }))).toEqual({ name: 'tonight' });
   });
 
   test('parks and unparks a NodeGroup by its concurrency alone', () => {

@@ -32,7 +32,13 @@ export async function requestRetirement(task: Task, input: unknown): Promise<{ i
       throw new Refusal(`${member.group} is at its minimum of ${min}. Lower that first, or do not shrink.`);
   }
   const cause: VoluntaryCause = {
-    ...{ kind: action, id: action, drain: DEFAULT_DRAIN, checks: [], shrink, terminationGracePeriodMs, acceptEtcdRisk },
+    kind: action,
+    id: action,
+    drain: DEFAULT_DRAIN,
+    checks: [],
+    shrink,
+    terminationGracePeriodMs,
+    acceptEtcdRisk,
     timeoutMs: timeoutMs ?? DEFAULT_TIMEOUTS.nodeMs,
   };
   const freeze = await readFreeze(task);

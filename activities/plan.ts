@@ -16,11 +16,10 @@ export async function makePlan(task: Task, manifest: unknown): Promise<Plan> {
   const { cluster } = task;
   const { request, groups: names } = await readRequest(task, manifest);
   const { targets, groups, nodes, strangers, findings } = await select(task, request, names);
-  const [pods, budgets, ...controllers] = await Promise.all([
+  const [pods, budgets, replicasOf] = await Promise.all([
     cluster.pods.view(),
     cluster.budgets.view(),
-    cluster.replicaSets.view(),
-    cluster.statefulSets.view(),
+    cluster.replicas(),
   ]);
   const leaving = (nodeName: string) => pods.at(nodeName).filter((pod) => isMovable(pod, request.drain));
   const chosen = new Set(targets.map(({ name }) => name));
@@ -50,7 +49,7 @@ export async function makePlan(task: Task, manifest: unknown): Promise<Plan> {
       nodes: nodes.filter(({ name }) => chosen.has(name)),
       pods: targets.flatMap(({ name }) => leaving(name)),
       budgets: budgets.all(),
-      replicasOf: (uid) => controllers.flatMap((kind) => kind.at(uid))[0]?.replicas,
+      replicasOf,
     }),
   );
 

@@ -26,8 +26,11 @@ export interface Resize {
 
 const tagsOf = (group: string, tags: Record<string, string | undefined>) =>
   Object.entries(tags).map(([Key, Value]) => ({
-    ...{ ResourceId: group, ResourceType: 'auto-scaling-group' },
-    ...{ Key, Value, PropagateAtLaunch: false },
+    ResourceId: group,
+    ResourceType: 'auto-scaling-group',
+    Key,
+    Value,
+    PropagateAtLaunch: false,
   }));
 
 export async function recordChanges(task: Task, group: string, changes: GroupChanges, resize?: Resize): Promise<void> {

@@ -238,15 +238,8 @@ class Watcher {
     const settling = slots.filter((slot) => slot.settling);
     if (settling.length === 0) return {};
     const { cluster } = this.task;
-    const [pods, ...controllers] = await Promise.all([
-      cluster.pods.view(),
-      cluster.replicaSets.view(),
-      cluster.statefulSets.view(),
-    ]);
-    const facts = {
-      podsOf: (uid: string) => pods.at(uid),
-      replicasOf: (uid: string) => controllers.flatMap((kind) => kind.at(uid))[0]?.replicas ?? 0,
-    };
+    const [pods, replicasOf] = await Promise.all([cluster.pods.view(), cluster.replicas()]);
+    const facts = { podsOf: (uid: string) => pods.at(uid), replicasOf: (uid: string) => replicasOf(uid) ?? 0 };
     return Object.fromEntries(
       settling.map((slot) => [slot.instanceId, fittingLines(awaitedWorkloads(slot, slots, facts).slice(0, 5), load)]),
     );

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { Client, Connection } from '@temporalio/client';
 import { Noderoll } from '../client';
+import { groupBy } from '../model/lists';
 import { type Sandbox, type SandboxOptions, startSandbox } from '../sandbox';
 
 /** One result. Targets are ratios or counts within one run, so that they mean the same on any machine. */
@@ -103,3 +104,11 @@ export async function warmUp({ sandbox, noderoll, ...bench }: Bench): Promise<vo
 }
 
 export const round = (value: number, digits = 2) => Number(value.toFixed(digits));
+
+/** `3 DescribeInstances, 1 CreateTags`, the commonest first. */
+export function tally(calls: { action: string }[]): string {
+  return [...groupBy(calls, ({ action }) => action)]
+    .sort(([, a], [, b]) => b.length - a.length)
+    .map(([action, { length }]) => `${length} ${action}`)
+    .join(', ');
+}

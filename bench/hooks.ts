@@ -1,5 +1,5 @@
 import type { Sandbox, SandboxNode } from '../sandbox';
-import { type Figure, round, warmUp, withBench } from './harness';
+import { type Figure, round, tally, warmUp, withBench } from './harness';
 
 /** In half of the rounds the drain takes longer, and in the others the deregistration. */
 const ROUNDS = [1, 2, 3, 4].flatMap(() => [
@@ -62,16 +62,13 @@ export function balancerCalls(): Promise<Figure[]> {
     await audit.assert({ desired: { [name]: 0 } });
 
     const calls = sandbox.aws.calls.filter(({ service }) => service === 'elb' || service === 'elbv2');
-    const counts = [...new Set(calls.map(({ action }) => action))].map(
-      (action) => `${calls.filter((call) => call.action === action).length} ${action}`,
-    );
     return [
       {
         name: `${TERMINATIONS} terminations among ${TARGET_GROUPS} target groups`,
         value: calls.length,
         unit: 'ELB calls',
         target: { atMost: 1500 },
-        detail: `each node in ${OWN_TARGET_GROUPS} groups, all done in ${round(seconds, 0)} s: ${counts.join(', ')}`,
+        detail: `each node in ${OWN_TARGET_GROUPS} groups, all done in ${round(seconds, 0)} s: ${tally(calls)}`,
       },
     ];
   });

@@ -9,8 +9,15 @@ import { scale } from './scale';
 import { surge } from './surge';
 
 const BENCHMARKS: Record<string, Benchmark> = {
-  ...{ drain, cycle, recovery, surge },
-  ...{ 'empty-hook': emptyHook, 'hook-latency': hookLatency, balancers: balancerCalls, flood, scale },
+  drain,
+  cycle,
+  recovery,
+  surge,
+  'empty-hook': emptyHook,
+  'hook-latency': hookLatency,
+  balancers: balancerCalls,
+  flood,
+  scale,
 };
 
 const isMet = ({ value, target }: Figure) => ('atMost' in target ? value <= target.atMost : value >= target.atLeast);

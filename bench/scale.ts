@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sum } from '../model/lists';
-import { type Bench, type Figure, round, warmUp, withBench } from './harness';
+import { type Bench, type Figure, round, tally, warmUp, withBench } from './harness';
 
 const SIZES = [100, 1000] as const;
 const PODS_PER_NODE = 3;
@@ -30,10 +30,11 @@ export async function scale(): Promise<Figure[]> {
     growth('time', 's', (run) => run.seconds),
     growth('API calls', 'calls', (run) => run.awsCalls + run.kubeCalls),
     growth('history', 'events', (run) => run.events),
+    growth("history's size", 'KB', (run) => run.bytes / 1024),
     limit("The worker's peak memory", large.megabytes, 'MB', 600),
     limit('The longest history', large.longest, 'events', 10_000),
     limit('The largest payload', large.largestPayload / 1024, 'KB', 256),
-    limit('AWS calls per node', large.awsCalls / large.nodes, 'calls', 5),
+    { ...limit('AWS calls per node', large.awsCalls / large.nodes, 'calls', 5), detail: large.awsActions },
     limit('An idle worker', large.idleShare * 100, '% of a core', 2),
   ];
 }
@@ -54,6 +55,7 @@ function measure(nodes: number) {
 
     const calls = {
       awsCalls: sandbox.aws.calls.length - before.aws,
+      awsActions: tally(sandbox.aws.calls.slice(before.aws)),
       kubeCalls: sandbox.proxy.calls.length - before.kube,
     };
     await audit.assert();
@@ -75,9 +77,10 @@ function measure(nodes: number) {
 /** Events are counted for every run. Payloads are read from the cycle's runs, the only ones that grow with the fleet. */
 async function readHistories({ temporal }: Bench, cycleId: string) {
   const lengths: number[] = [];
-  let largestPayload = 0;
+  let [bytes, largestPayload] = [0, 0];
   for await (const run of temporal.workflow.list({ query: "NoderollGroup = 'workers'" })) {
     lengths.push(run.historyLength);
+    bytes += run.historySize ?? 0;
     if (run.workflowId !== cycleId) continue;
     JSON.stringify(await temporal.workflow.getHandle(cycleId, run.runId).fetchHistory(), (key, value: unknown) => {
       if (key === 'data' && typeof value === 'string')
@@ -85,7 +88,7 @@ async function readHistories({ temporal }: Bench, cycleId: string) {
       return value;
     });
   }
-  return { events: sum(lengths), longest: Math.max(...lengths), largestPayload };
+  return { events: sum(lengths), bytes, longest: Math.max(...lengths), largestPayload };
 }
 
 function cpuSeconds(pid: number): number {

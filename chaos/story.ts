@@ -42,7 +42,9 @@ export class Story {
     const concurrency = random.between(1, 2);
     const maxSurge = strategy === 'TerminateFirst' ? undefined : concurrency * random.between(1, 2);
     const events = Array.from({ length: random.between(1, 3) }, () => ({
-      ...{ wait: random.between(500, 6000), kind: random.pick(EVENTS), victim: random.between(0, 99) },
+      wait: random.between(500, 6000),
+      kind: random.pick(EVENTS),
+      victim: random.between(0, 99),
     }));
     site.log(`cycle: ${JSON.stringify({ strategy, concurrency, maxSurge })}`);
     await site.startCycle({ strategy, concurrency, maxSurge });

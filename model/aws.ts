@@ -52,7 +52,6 @@ export interface Machine {
   launchedAt: number;
   image?: string;
   vpcId?: string;
-  address?: string;
   tags: Record<string, string>;
 }
 

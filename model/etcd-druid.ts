@@ -36,7 +36,7 @@ export type MemberPod = Pod & { address?: string };
 const SIDECAR_PORT = 8080;
 const OPERATION = 'gardener.cloud/operation';
 
-export const druidKey = ({ metadata }: DruidEtcd) => `etcd/${metadata.namespace}/${metadata.name}`;
+const druidKey = ({ metadata }: DruidEtcd) => `etcd/${metadata.namespace}/${metadata.name}`;
 
 export const isMemberOf = ({ metadata }: DruidEtcd, { namespace, owner }: Pod) =>
   namespace === metadata.namespace && owner?.kind === 'StatefulSet' && owner.name === metadata.name;
@@ -49,7 +49,10 @@ export function druidQuorum(etcd: DruidEtcd, pods: MemberPod[], nodeNamed: (name
     const listed = status.members?.find(({ name }) => name === pod.name || name.endsWith(`-${pod.name}`));
     const node = nodeNamed(pod.nodeName ?? '');
     return {
-      ...{ name: pod.name, instanceId: node?.instanceId, address: pod.address, movedBy: moverOf(node) },
+      name: pod.name,
+      instanceId: node?.instanceId,
+      address: pod.address,
+      movedBy: moverOf(node),
       leader: listed?.role === 'Leader',
       problem: problemOf(pod, node, listed?.status),
     };

@@ -57,8 +57,8 @@ export const locks = query<Record<string, string>>('locks');
 export const groupKey = (group: string) => `group/${group}`;
 export const requestSlot = signal<[{ holder: string; limit: number }]>('requestSlot');
 export const slotGranted = signal('slotGranted');
-/** Gives back all that a workflow holds or has queued for. */
-export const letGo = signal<[{ holder: string }]>('letGo');
+/** Gives back all that a workflow holds or has queued for, or only its drain slot. */
+export const letGo = signal<[{ holder: string; only?: 'slot' }]>('letGo');
 
 /** `null` ends the freeze. */
 export const setFreeze = update<FreezeOutcome, [Freeze | null]>('setFreeze');

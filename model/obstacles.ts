@@ -1,5 +1,5 @@
 import { type Budget, nameOf, type Pod } from './cluster';
-import { groupBy } from './lists';
+import { groupBy, unique } from './lists';
 import type { Progress } from './reports';
 import { count, some } from './text';
 
@@ -36,13 +36,17 @@ export function describeObstacles(obstacles: readonly Obstacle[]): Progress {
   };
 }
 
-export function describeBudget(budget: Budget): string {
+export function describeDisruptionBudget(budget: Budget): string {
   return `budget ${nameOf(budget)} needs ${count(budget.needed, 'healthy pod')} and has ${budget.healthy}`;
 }
 
-/** The budget that a line of `describeObstacles` blames, as `namespace/name`. */
-export function budgetNamedIn(line: string): string | undefined {
-  return /^\S+( and \d+ more)?: budget (\S+) needs /.exec(line)?.[2];
+export function describeOverlap(budgets: Budget[]): string {
+  return `under budgets ${some(budgets.map(nameOf))}, and Kubernetes evicts no pod that has more than one`;
+}
+
+/** The budgets that these lines of `describeObstacles` blame, as `namespace/name`. */
+export function budgetsNamedIn(lines: readonly string[]): string[] {
+  return unique(lines.flatMap((line) => /^\S+( and \d+ more)?: budget (\S+) needs /.exec(line)?.[2] ?? []));
 }
 
 function explain(obstacle: Obstacle): string {
@@ -58,10 +62,10 @@ function explain(obstacle: Obstacle): string {
     case 'budget': {
       const { pod, budget } = obstacle;
       const unready = `; the pod is itself unready${pod.trouble ? ` (${pod.trouble})` : ''}`;
-      return describeBudget(budget) + (pod.ready ? '' : unready);
+      return describeDisruptionBudget(budget) + (pod.ready ? '' : unready);
     }
     case 'budgets':
-      return `under budgets ${some(obstacle.budgets.map(nameOf))}, and Kubernetes evicts no pod that has more than one`;
+      return describeOverlap(obstacle.budgets);
     case 'refused':
       return `eviction refused: ${obstacle.reason}`;
   }

@@ -1,4 +1,4 @@
-import { type Group, isClusterTagged } from './aws';
+import { type GroupOutline, isClusterTagged } from './aws';
 import { cycleId } from './ids';
 import type { Settings } from './settings';
 
@@ -17,7 +17,7 @@ export function isAllowed(group: string | undefined, { groups }: Scope): boolean
 }
 
 /** Whether even those of the group's instances that are not Nodes may be touched. */
-export function isOurs(group: Group, scope: Scope): boolean {
+export function isOurs(group: GroupOutline, scope: Scope): boolean {
   if (scope.groups.length > 0) return isAllowed(group.name, scope);
   const heldByUs = group.tags[CYCLE_TAG]?.startsWith(cycleId(scope.cluster, '')) ?? false;
   return heldByUs || isClusterTagged(group.tags, scope.cluster);

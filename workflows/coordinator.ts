@@ -26,10 +26,13 @@ export interface Holdings extends FreezeState {
  */
 export async function coordinator(held: Holdings = { locks: {}, slots: [], queue: [], limit: 1 }): Promise<void> {
   let requests = 0;
-  const takeBack = (holder: string) => {
-    held.locks = Object.fromEntries(Object.entries(held.locks).filter(([, owner]) => owner !== holder));
+  const takeSlotBack = (holder: string) => {
     held.slots = held.slots.filter((owner) => owner !== holder);
     held.queue = held.queue.filter((owner) => owner !== holder);
+  };
+  const takeBack = (holder: string) => {
+    takeSlotBack(holder);
+    held.locks = Object.fromEntries(Object.entries(held.locks).filter(([, owner]) => owner !== holder));
     held.claims = Object.fromEntries(claimsOfOthers(holder));
   };
   const claimsOfOthers = (holder: string) => Object.entries(held.claims ?? {}).filter(([owner]) => owner !== holder);
@@ -75,8 +78,9 @@ export async function coordinator(held: Holdings = { locks: {}, slots: [], queue
     if (!held.queue.includes(holder)) held.queue.push(holder);
     requests += 1;
   });
-  setHandler(letGo, ({ holder }) => {
-    takeBack(holder);
+  setHandler(letGo, ({ holder, only }) => {
+    if (only === 'slot') takeSlotBack(holder);
+    else takeBack(holder);
     requests += 1;
   });
 

@@ -6,6 +6,8 @@ import {
   type SignalDefinition,
   workflowInfo,
 } from '@temporalio/workflow';
+import { coordinatorId } from '../model/ids';
+import { letGo } from '../model/messages';
 import type { Settings } from '../model/settings';
 
 /** Waits for `test`, but not past `time`. Returns whether it holds. */
@@ -67,6 +69,11 @@ export async function tell<Args extends unknown[]>(id: string, signal: SignalDef
   } catch {
     return false;
   }
+}
+
+/** Returns what this workflow has of the coordinator. */
+export async function handBack({ cluster }: Settings, only?: 'slot'): Promise<void> {
+  await tell(coordinatorId(cluster), letGo, { holder: workflowInfo().workflowId, only });
 }
 
 export function historyIsLong({ historyLimit }: Settings): boolean {

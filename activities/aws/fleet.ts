@@ -42,7 +42,15 @@ export class Fleet {
   }
 
   /** With neither names nor filters, every group of the region. */
-  async listGroups({ names, filters, members }: { names?: string[]; filters?: Filter[]; members?: false }): Promise<Group[]> {
+  async listGroups({
+    names,
+    filters,
+    members,
+  }: {
+    names?: string[];
+    filters?: Filter[];
+    members?: false;
+  }): Promise<Group[]> {
     const pages = paginateDescribeAutoScalingGroups(
       { client: this.clients.autoScaling, pageSize: 100 },
       { AutoScalingGroupNames: names, Filters: filters, IncludeInstances: members },
@@ -94,7 +102,6 @@ export class Fleet {
           launchedAt: instance.LaunchTime?.getTime() ?? 0,
           image: instance.ImageId,
           vpcId: instance.VpcId,
-          address: instance.PrivateIpAddress,
           tags: toTags(instance.Tags),
         });
       }
@@ -168,7 +175,7 @@ function sourcesOf({ LaunchConfigurationName, LaunchTemplate, MixedInstancesPoli
 
 type RawMember = Omit<Instance, 'LifecycleState'> & { LifecycleState?: string };
 
-export function toMember(instance: RawMember, group = ''): Member {
+function toMember(instance: RawMember, group = ''): Member {
   const id = instance.LaunchTemplate?.LaunchTemplateId ?? instance.LaunchConfigurationName;
   return {
     instanceId: instance.InstanceId ?? '',

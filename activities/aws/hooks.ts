@@ -1,11 +1,8 @@
-import { paginateDescribeWarmPool } from '@aws-sdk/client-auto-scaling';
-import type { Member } from '../../model/aws';
 import type { HookAction } from '../../model/causes';
 import { SECOND } from '../../model/duration';
 import { type Hook, transitionOf } from '../../model/hooks';
 import type { HookResult } from '../../model/settings';
 import { type AwsClients, isRejection } from './clients';
-import { toMember } from './fleet';
 
 /** A group that does not exist has none. */
 export async function describeHooks({ autoScaling }: Pick<AwsClients, 'autoScaling'>, group: string): Promise<Hook[]> {
@@ -17,22 +14,16 @@ export async function describeHooks({ autoScaling }: Pick<AwsClients, 'autoScali
     const transition = transitionOf(hook.LifecycleTransition);
     if (!transition) return [];
     return {
-      ...{ group, name, transition, heartbeatMs: HeartbeatTimeout * SECOND, globalMs: GlobalTimeout * SECOND },
-      ...{ target: hook.NotificationTargetARN, role: hook.RoleARN, metadata: hook.NotificationMetadata },
+      group,
+      name,
+      transition,
+      heartbeatMs: HeartbeatTimeout * SECOND,
+      globalMs: GlobalTimeout * SECOND,
+      target: hook.NotificationTargetARN,
+      role: hook.RoleARN,
+      metadata: hook.NotificationMetadata,
     };
   });
-}
-
-/** The instances of a warm pool, which a description of their group leaves out. */
-export async function describeWarmPool(
-  { autoScaling }: Pick<AwsClients, 'autoScaling'>,
-  group: string,
-): Promise<Member[]> {
-  const members: Member[] = [];
-  for await (const page of paginateDescribeWarmPool({ client: autoScaling }, { AutoScalingGroupName: group })) {
-    members.push(...(page.Instances ?? []).map((instance) => toMember(instance, group)));
-  }
-  return members;
 }
 
 /**

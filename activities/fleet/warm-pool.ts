@@ -13,7 +13,7 @@ import { launchesOf, staleAmong } from './launches';
 
 /** The instances of the warm pool that the group could put into service, and that are out of date. */
 export async function staleInPool(task: Task, group: Group): Promise<Member[]> {
-  const pool = (await task.fleet.warmPool(group)).filter(({ state }) => !state.startsWith('Warmed:Terminat'));
+  const pool = (await task.fleet.warmPool(group)).filter(({ state }) => !/^Warmed:Terminat|:Retained$/.test(state));
   return pool.length === 0 ? [] : staleAmong(task, pool, (await launchesOf(task, group)).launches);
 }
 

@@ -81,6 +81,12 @@ export class Cluster {
     }
   }
 
+  /** Tells how many replicas a ReplicaSet or StatefulSet wants, by its UID. */
+  async replicas(): Promise<(uid: string) => number | undefined> {
+    const kinds = await Promise.all([this.replicaSets.view(), this.statefulSets.view()]);
+    return (uid) => kinds.flatMap((kind) => kind.at(uid))[0]?.replicas;
+  }
+
   /** Asks the API server. Callers at the same moment share one list. */
   listNodes(): Promise<Node[]> {
     return this.nodeLists.ask('all', null, async () => (await this.api.list('/api/v1/nodes', toNode)).items);

@@ -1,9 +1,10 @@
+import { isMapping } from '../mapping';
 import { type Finding, InputError, problemOf, show } from './errors';
 import { check, type Checked } from './findings';
 import { LIMITS } from './limits';
 import { CYCLOPS_API, DEFAULTS, type Manifest, MAX_NAME_LENGTH, SCHEMAS } from './schema';
 import { isBelow } from './settings';
-import { isMapping, oneOf } from './values';
+import { oneOf } from './values';
 
 const kindSchema = oneOf('CycleNodeRequest', 'NodeGroup');
 
@@ -65,7 +66,7 @@ export function groupsOf({ spec }: Manifest): string[] {
 }
 
 /** What a cycle started from this manifest is called. A NodeGroup is a template, so each of its cycles gets a new name. */
-export function nameOf(manifest: Manifest): { name: string } | { generateName: string } {
+export function namingOf(manifest: Manifest): { name: string } | { generateName: string } {
   const { name, generateName } = manifest.metadata ?? {};
   if (name && manifest.kind === 'CycleNodeRequest') return { name };
   const room = MAX_NAME_LENGTH - SUFFIX_LENGTH;

@@ -154,6 +154,48 @@ export function druidCases(rig) {
     await audit.assert({ capacityDip: { taken: 1 } });
   });
 
+  const coordinator = () => rig.temporal.workflow.getHandle('coordinator/sandbox');
+  const holders = async () => Object.values(await coordinator().query('locks'));
+
+  test.concurrent('keeps its lock when it hands back a drain slot', async () => {
+    const { stage, nodes, waitingFor } = await addEtcd('slotted', 3);
+    const { instanceId, name } = nodes[1];
+    await rig.sandbox.addBudget({ namespace: 'slotted', name: 'etcd', minAvailable: 3 });
+    const { id } = await rig.noderoll.retire(name);
+    await waitingFor(id, 'budget');
+    await rig.noderoll.pause(id);
+
+    const hook = { group: 'slotted', name: 'drain', instanceId };
+    const cause = { kind: 'hook', id: 'hook/drain', hook, firedAt: Date.now(), deadline: Date.now() + 3600_000 };
+    await rig.temporal.workflow.getHandle(id).signal('join', cause);
+    await stage.statusWhen(id, ({ causes, nodes: [node] }) => causes.length === 2 && node.blocked);
+    await rig.sandbox.kube.patch('/apis/policy/v1/namespaces/slotted/poddisruptionbudgets/etcd', {
+      spec: { minAvailable: 0 },
+    });
+    await stage.statusWhen(id, ({ phase }) => phase === 'Terminating');
+
+    expect(await holders()).toContain(id);
+    rig.sandbox.aws.crash(instanceId);
+    await stage.result(id);
+    await stage.until('the lock is free', async () => !(await holders()).includes(id));
+  });
+
+  test.concurrent('sheds, while it waits, a lock that an earlier run of its id took', async () => {
+    const { stage, nodes, setState, waitingFor } = await addEtcd('heir', 3);
+    await setState(2, 'crashing');
+    const holder = `node/sandbox/${nodes[0].instanceId}`;
+    const start = { workflowId: 'coordinator/sandbox', taskQueue: 'noderoll/sandbox' };
+    await rig.temporal.workflow.start('coordinator', { ...start, workflowIdConflictPolicy: 'USE_EXISTING' });
+    await coordinator().executeUpdate('lock', { args: [{ holder, keys: ['inherited'] }] });
+
+    const { id } = await rig.noderoll.retire(nodes[0].name);
+    await waitingFor(id, 'etcd-2');
+
+    expect(await holders()).not.toContain(id);
+    await rig.noderoll.abort(id);
+    await stage.result(id);
+  });
+
   test.concurrent('takes a single member down only with consent', async () => {
     const { stage } = await addEtcd('single', 1, { labels: { class: 'important' } });
     const audit = await stage.audit();

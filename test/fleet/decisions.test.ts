@@ -1,7 +1,7 @@
 import { admit, budgetOf } from '../../model/budget';
 import { driftOf } from '../../model/drift';
 import { manifestFrom, parseManifest, toCycleRequest, toSchedule } from '../../model/input';
-import { scheduledName, scheduledRequest, underSchedule } from '../../model/input/schedule';
+import { scheduledName, scheduledRequest, underSchedule } from '../../model/input/scheduled-cycle';
 import { roleOf } from '../../model/inventory';
 import { decide } from '../../model/schedule';
 
@@ -52,6 +52,7 @@ describe('drift', () => {
 test.each([
   [{ 'k8s.io/role/master': '1' }, {}, 'control-plane'],
   [{ 'k8s.io/role/node': '1' }, { 'node-role.kubernetes.io/control-plane': '' }, 'control-plane'],
+  [{}, { 'kubernetes.io/role': 'master' }, 'control-plane'],
   [{ 'k8s.io/role/apiserver': '1' }, {}, 'api-server'],
   [{ 'k8s.io/role/bastion': '1' }, {}, 'bastion'],
   [{}, {}, 'node'],

@@ -1,7 +1,7 @@
 import { renderReport } from '../../cli/output/report';
 import { checkHooks } from '../../model/diagnosis';
 import { digestOf, notificationsOf } from '../../model/notifications';
-import { budgetNamedIn, describeObstacles } from '../../model/obstacles';
+import { budgetsNamedIn, describeObstacles } from '../../model/obstacles';
 import { pairingOf } from '../../model/pairing';
 import { accountOf, chooseSurplus } from '../../model/repair';
 import { account } from '../../model/timeline';
@@ -104,6 +104,16 @@ test('a gauge that could not be read has no sample, rather than 0', async () => 
   expect(await samples({ work: [] })).toContain('lifecycle_manager_terminating_instances_count 0');
 });
 
+test.each([
+  ['Drained', 'DrainingPods'],
+  ['Restoring', 'Pending'],
+])("Cyclops' gauge counts a node that is %s as %s, like its CycleNodeStatus", async (phase, shown) => {
+  const work = [{ kind: 'node', status: { kind: 'node', phase, causes: ['cycle/shop/roll'], nodes: [] } }];
+  expect(await gaugesOf({ work }, true, 0).metrics()).toContain(
+    `cyclops_cycle_node_status_by_phase{phase="${shown}"} 1`,
+  );
+});
+
 describe('a report', () => {
   const obstacle = (name, budget) => ({
     ...{ kind: 'budget', pod: { namespace: 'shop', name, ready: true } },
@@ -136,7 +146,7 @@ describe('a report', () => {
       ['shop/db', 50_000],
       ['shop/cart', 10_000],
     ]);
-    expect(budgetNamedIn('shop/a: eviction refused: budget shop/db needs more')).toBeUndefined();
+    expect(budgetsNamedIn(['shop/a: eviction refused: budget shop/db needs more'])).toEqual([]);
   });
 
   test('draws each node to scale, within the width of the terminal', () => {

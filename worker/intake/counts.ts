@@ -21,6 +21,14 @@ export interface IntakeCounts {
 }
 
 export const intakeCounts: IntakeCounts = {
-  ...{ received: 0, setAside: 0, accepted: 0, rejected: 0, ignored: 0, adopted: 0 },
-  ...{ heartbeats: 0, failedHeartbeats: 0, heldMessages: 0, keptHooks: 0 },
+  received: 0,
+  setAside: 0,
+  accepted: 0,
+  rejected: 0,
+  ignored: 0,
+  adopted: 0,
+  heartbeats: 0,
+  failedHeartbeats: 0,
+  heldMessages: 0,
+  keptHooks: 0,
 };

@@ -1,4 +1,4 @@
-import { describeHooks, describeWarmPool } from '../../activities/aws/hooks';
+import { describeHooks } from '../../activities/aws/hooks';
 import { Batcher } from '../../activities/batcher';
 import { inParallel, unlessAborted } from '../../activities/time';
 import type { Group, Member } from '../../model/aws';
@@ -60,12 +60,12 @@ export class Scope {
 
   /** The instances that a hook of ours may be holding. */
   async findWaiting(): Promise<Waiting[]> {
-    const { aws } = this.context.world;
+    const { fleet } = this.context.world;
     const { ourHooks } = this;
-    const inGroup = async ({ name, members, hasWarmPool }: Group) => {
-      const warm = hasWarmPool ? await describeWarmPool(aws, name).catch(this.complain(name)) : [];
-      const hooks = ourHooks.filter(({ group }) => group === name);
-      return [...members, ...warm].flatMap((member) =>
+    const inGroup = async (group: Group) => {
+      const warm = await fleet.warmPool(group).catch(this.complain(group.name));
+      const hooks = ourHooks.filter((hook) => hook.group === group.name);
+      return [...group.members, ...warm].flatMap((member) =>
         hooks.filter((hook) => mayHold(hook, member.state)).map((hook) => ({ hook, member })),
       );
     };

@@ -5,7 +5,7 @@ import { listQuery, summarise, type Summary } from '../../client/list';
 import type { Node } from '../../model/cluster';
 import { HOUR, SECOND } from '../../model/duration';
 import type { Freeze } from '../../model/freeze';
-import { coordinatorId, taskQueueOf } from '../../model/ids';
+import { coordinatorId } from '../../model/ids';
 import type { NodeGroupManifest } from '../../model/input';
 import { SHIELDED_BY } from '../../model/marks';
 import { frozen } from '../../model/messages';
@@ -48,7 +48,9 @@ export async function takeCensus({ temporal, world }: Pick<ServiceContext, 'temp
     inTime(readNodeGroups(world)),
   ]);
   return {
-    ...{ work, freeze, verdicts },
+    work,
+    freeze,
+    verdicts,
     shielded: nodes?.all().filter(({ annotations }) => SHIELDED_BY in annotations),
     nodeGroups: nodeGroups?.found.flatMap(({ manifest }) => manifest ?? []),
   };
@@ -85,7 +87,8 @@ async function readFreeze(temporal: Client, cluster: string): Promise<Freeze | n
 }
 
 async function readVerdicts(temporal: Client, cluster: string): Promise<Verdict[]> {
-  const query = `WorkflowType = 'checkFleet' AND TaskQueue = '${taskQueueOf(cluster)}' AND ExecutionStatus = 'Completed'`;
+  // By id, for a preview of a schedule is a `checkFleet` too.
+  const query = `WorkflowId STARTS_WITH 'check/${cluster}/' AND ExecutionStatus = 'Completed'`;
   const checks = await search(temporal, `${query} AND ${lately()}`, MOST_CHECKS);
   const reports = await Promise.all(
     checks.map(({ workflowId, runId }) => temporal.workflow.result<() => Promise<CheckReport>>(workflowId, runId)),

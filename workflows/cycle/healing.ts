@@ -1,10 +1,8 @@
-import { coordinatorId } from '../../model/ids';
 import { givingBack, owed, unlaunched } from '../../model/ledger';
 import { earliest } from '../../model/lists';
-import { letGo } from '../../model/messages';
 import { count, reasonOf } from '../../model/text';
 import { act } from '../activities';
-import { tell } from '../flow';
+import { handBack } from '../flow';
 import { changesOf, resize } from './capacity';
 import type { Cycle } from './cycle';
 import type { Lookout } from './lookout';
@@ -84,7 +82,7 @@ export async function tidyUp(cycle: Cycle): Promise<void> {
       ...groups.map(releaseGroup),
     ]);
   }
-  await tell(coordinatorId(cycle.settings.cluster), letGo, { holder: cycle.id });
+  await handBack(cycle.settings);
 }
 
 function orNote<T>(cycle: Cycle, consequence: string, step: Promise<T>): Promise<T | undefined> {

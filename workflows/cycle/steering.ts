@@ -42,7 +42,7 @@ export class Steering {
   }
 }
 
-export function wishesFor(cycle: Cycle, target: InFlight): Omit<Amendment, 'cause'> {
+function wishesFor(cycle: Cycle, target: InFlight): Omit<Amendment, 'cause'> {
   const { state, extra } = target;
   return {
     paused: cycle.paused,

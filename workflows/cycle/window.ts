@@ -152,6 +152,8 @@ function causeFor(cycle: Cycle, target: Pick<Target, 'extra'>): VoluntaryCause {
     id: cycle.id,
     startedAt: cycle.state.startedAt,
     timeoutMs: cycle.timeoutFor(target),
-    ...(target.extra ? { drain: DEFAULT_DRAIN, checks: [] } : { drain, checks, terminationGracePeriodMs, acceptEtcdRisk }),
+    ...(target.extra
+      ? { drain: DEFAULT_DRAIN, checks: [] }
+      : { drain, checks, terminationGracePeriodMs, acceptEtcdRisk }),
   };
 }

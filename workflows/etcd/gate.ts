@@ -1,31 +1,20 @@
-import { ApplicationFailure, isCancellation, sleep, workflowInfo } from '@temporalio/workflow';
-import type { Hosted, Passage } from '../../activities/etcd/gate';
+import { ApplicationFailure, isCancellation, sleep } from '@temporalio/workflow';
+import type { Passage } from '../../activities/etcd/gate';
 import { isVoluntary, type Orders } from '../../model/causes';
 import { formatDuration } from '../../model/duration';
-import { coordinatorId } from '../../model/ids';
 import { unique } from '../../model/lists';
-import { letGo } from '../../model/messages';
 import { DEFAULT_TIMEOUTS } from '../../model/request';
 import { observe } from '../activities';
-import { interruptible, tell } from '../flow';
-import type { Retirement } from '../retirement/retirement';
+import { handBack, interruptible } from '../flow';
+import type { EtcdVisit, Retirement } from '../retirement/retirement';
 
-/** How far a retirement has come with the quorums that its node has members of. */
-interface Visit {
-  /** Set once it has passed. It only grows: a member that has been evicted is no longer found on the node. */
-  hosted?: Hosted;
-  rejoinBy?: number;
-}
-
-const visits = new WeakMap<Retirement, Visit>();
-
-const isOrdinary = ({ hosted }: Visit) => hosted !== undefined && !hosted.controlPlane && hosted.druids.length === 0;
+const isOrdinary = ({ hosted }: EtcdVisit) =>
+  hosted !== undefined && !hosted.controlPlane && hosted.druids.length === 0;
 
 /** Waits until the node can go without costing an etcd or the control plane its quorum, and keeps others out meanwhile. */
 export async function passEtcdGate(run: Retirement, orders: Orders): Promise<void> {
   if (orders.imposed || orders.goal === 'cordon') return;
-  const visit = visits.get(run) ?? {};
-  visits.set(run, visit);
+  const visit = (run.etcd ??= {});
   // No member can land on a node that is cordoned.
   if (isOrdinary(visit) && run.stock) return;
 
@@ -40,7 +29,7 @@ export async function passEtcdGate(run: Retirement, orders: Orders): Promise<voi
   throw failure(`${run.name} is not touched. Its time ran out while it waited for`, run, 'enterEtcdGate');
 }
 
-async function enter(run: Retirement, visit: Visit): Promise<void> {
+async function enter(run: Retirement, visit: EtcdVisit): Promise<void> {
   const begun = visit.hosted !== undefined && !isOrdinary(visit) && run.stock !== undefined;
   for (;;) {
     const hosted = await observe('Check etcd and the control plane').enterEtcdGate({ ...passageOf(run), begun });
@@ -52,14 +41,14 @@ async function enter(run: Retirement, visit: Visit): Promise<void> {
       run.waits.delete('enterEtcdGate');
       return;
     }
-    if (!begun) await giveLocksBack(run);
+    if (!begun) await handBack(run.settings);
     await sleep(run.settings.pollIntervalMs);
   }
 }
 
 /** Once the node has gone or is drained: waits until its members are back, and only then lets the next node in. */
 export async function awaitEtcdMembers(run: Retirement): Promise<void> {
-  const visit = visits.get(run);
+  const visit = run.etcd;
   if (visit?.hosted && !isOrdinary(visit)) {
     const passage = passageOf(run);
     const hosted = { ...visit.hosted, controlPlane: visit.hosted.controlPlane && !passage.shrink };
@@ -78,9 +67,9 @@ export async function awaitEtcdMembers(run: Retirement): Promise<void> {
 }
 
 export async function leaveEtcdGate(run: Retirement): Promise<void> {
-  const visit = visits.get(run);
-  visits.delete(run);
-  if (visit && !isOrdinary(visit)) await giveLocksBack(run);
+  const visit = run.etcd;
+  run.etcd = undefined;
+  if (visit && !isOrdinary(visit)) await handBack(run.settings);
 }
 
 function passageOf(run: Retirement): Passage {
@@ -91,9 +80,6 @@ function passageOf(run: Retirement): Passage {
     shrink: causes.some(({ shrink }) => shrink),
   };
 }
-
-const giveLocksBack = (run: Retirement) =>
-  tell(coordinatorId(run.settings.cluster), letGo, { holder: workflowInfo().workflowId });
 
 function failure(what: string, run: Retirement, activity: string): ApplicationFailure {
   const waitingFor = run.waits.get(activity)?.waitingFor.join('; ') ?? 'word of etcd';

@@ -7,18 +7,16 @@ import {
   setHandler,
   sleep,
   TemporalFailure,
-  workflowInfo,
 } from '@temporalio/workflow';
 import { describeCause } from '../../model/causes';
-import { coordinatorId, cycleId } from '../../model/ids';
+import { cycleId } from '../../model/ids';
 import { type Fallback, warn } from '../../model/interruptions';
-import { letGo } from '../../model/messages';
 import type { InstanceRef } from '../../model/reports';
 import type { Settings } from '../../model/settings';
 import { reasonOf } from '../../model/text';
 import { act, observe, readSettings } from '../activities';
 import type { cycleNodes } from '../cycle-nodes';
-import { conditionBy, interruptible, tell } from '../flow';
+import { conditionBy, handBack, interruptible } from '../flow';
 import { showProgress, showWait } from './waiting';
 
 const ATTEMPTS = 5;
@@ -69,7 +67,8 @@ async function replace(instance: Instance, settings: Settings): Promise<Outcome>
   }
 }
 
-async function cycleInTurn(instance: Instance, { cluster }: Settings): Promise<Outcome> {
+async function cycleInTurn(instance: Instance, settings: Settings): Promise<Outcome> {
+  const { cluster } = settings;
   const name = `replace-${instance.instanceId}`;
   const manifest = {
     apiVersion: 'noderoll.dev/v1',
@@ -91,6 +90,6 @@ async function cycleInTurn(instance: Instance, { cluster }: Settings): Promise<O
     const replaced = phase === 'Successful' && nodes.every((node) => node.phase !== 'Skipped');
     return replaced ? { is: 'gone' } : { is: 'still-there', why: message };
   } finally {
-    await tell(coordinatorId(cluster), letGo, { holder: workflowInfo().workflowId });
+    await handBack(settings);
   }
 }

@@ -1,16 +1,15 @@
-import { isCancellation, setHandler, workflowInfo } from '@temporalio/workflow';
+import { isCancellation, setHandler } from '@temporalio/workflow';
 import type { Drain } from '../../activities/drain';
 import type { Registration } from '../../model/aws';
 import { isVoluntary, type Orders } from '../../model/causes';
 import { MINUTE } from '../../model/duration';
 import type { NodeEvent } from '../../model/events';
-import { coordinatorId } from '../../model/ids';
 import { unique } from '../../model/lists';
-import { letGo, slotGranted } from '../../model/messages';
+import { slotGranted } from '../../model/messages';
 import { reasonOf, some } from '../../model/text';
 import { act, observe } from '../activities';
 import { passEtcdGate } from '../etcd/gate';
-import { conditionBy, tell, together } from '../flow';
+import { conditionBy, handBack, together } from '../flow';
 import type { Retirement } from './retirement';
 
 /** What a queued hook keeps in hand besides its pods' grace: the default deregistration delay, and a minute. */
@@ -116,7 +115,7 @@ async function withSlot(
     run.waits.delete('slot');
     await work();
   } finally {
-    await tell(coordinatorId(run.settings.cluster), letGo, { holder: workflowInfo().workflowId });
+    await handBack(run.settings, 'slot');
   }
 }
 

@@ -1,4 +1,5 @@
 import { proxySinks, workflowInfo } from '@temporalio/workflow';
+import type { Hosted } from '../../activities/etcd/gate';
 import type { Isolated } from '../../activities/isolate';
 import type { Registration } from '../../model/aws';
 import {
@@ -32,6 +33,13 @@ export interface Farewell {
   message: string;
 }
 
+/** How far a retirement has come with the quorums that its node has members of. */
+export interface EtcdVisit {
+  /** Set once it has passed. It only grows: a member that has been evicted is no longer found on the node. */
+  hosted?: Hosted;
+  rejoinBy?: number;
+}
+
 /** The state of one run of `retireNode`. */
 export class Retirement {
   causes: HeldCause[] = [];
@@ -41,6 +49,7 @@ export class Retirement {
 
   /** What the node held when it was first cordoned. */
   stock?: Isolated;
+  etcd?: EtcdVisit;
   /** Whether there may be something to undo. True at first, for an earlier run may have been terminated outright. */
   marked = true;
   keepCordon = false;

@@ -1,12 +1,10 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
 import { Client, Connection } from '@temporalio/client';
 import { Noderoll } from '../client';
 import { groupBy } from '../model/lists';
-import { type Sandbox, type SandboxOptions, startSandbox } from '../sandbox';
+import { type Guest, type Sandbox, type SandboxOptions, startSandbox } from '../sandbox';
+
+const MAIN = join(__dirname, '..', 'cli', 'main.js');
 
 /** One result. Targets are ratios or counts within one run, so that they mean the same on any machine. */
 export interface Figure {
@@ -20,19 +18,12 @@ export interface Figure {
 
 export type Benchmark = () => Promise<Figure[]>;
 
-export interface BenchWorker {
-  pid: number;
-  isAlive(): boolean;
-  signal(signal: NodeJS.Signals): void;
-  kill(): Promise<void>;
-}
-
 export interface Bench {
   sandbox: Sandbox;
   noderoll: Noderoll;
   temporal: Client;
-  worker: BenchWorker;
-  startWorker(): Promise<BenchWorker>;
+  worker: Guest;
+  startWorker(): Promise<Guest>;
   /** Waits for a workflow to succeed, and returns the seconds from its first run's start to its end. */
   secondsOf(id: string): Promise<number>;
 }
@@ -46,8 +37,10 @@ export async function withBench<T>(
   const sandbox = await startSandbox({ scenario: { groups: [] }, ui: false, onProgress: () => undefined, ...options });
   const closers: (() => Promise<unknown>)[] = [() => sandbox.stop()];
   const startWorker = async () => {
-    const worker = await spawnWorker(sandbox, settings);
+    // Its Kubernetes calls go through the sandbox's proxy, where they can be counted and broken.
+    const worker = sandbox.run([MAIN, 'worker'], { KUBECONFIG: sandbox.proxy.kubeconfig('worker'), ...settings });
     closers.unshift(() => worker.kill());
+    await worker.untilLogged('Worker ready');
     return worker;
   };
   try {
@@ -68,28 +61,6 @@ export async function withBench<T>(
   } finally {
     for (const close of closers) await close();
   }
-}
-
-/** Its Kubernetes calls go through the sandbox's proxy, where they can be counted and broken. */
-async function spawnWorker({ env, proxy }: Sandbox, settings: Record<string, string>): Promise<BenchWorker> {
-  const child = spawn(process.execPath, [join(__dirname, '..', 'cli', 'main.js'), 'worker'], {
-    env: { ...env, KUBECONFIG: proxy.kubeconfig('worker'), ...settings },
-    stdio: ['ignore', 'pipe', 'inherit'],
-  });
-  const exited = once(child, 'exit');
-  await new Promise<void>((resolve, reject) => {
-    createInterface(child.stdout).on('line', (line) => {
-      if (process.env.WORKER_LOG) appendFileSync(process.env.WORKER_LOG, `${child.pid ?? 0} ${line}\n`);
-      if (line.includes('Worker ready')) resolve();
-    });
-    void exited.then(() => reject(new Error('The worker has stopped')));
-  });
-  const kill = async () => {
-    child.kill('SIGKILL');
-    await exited;
-  };
-  const isAlive = () => child.exitCode === null && child.signalCode === null;
-  return { pid: child.pid ?? 0, isAlive, signal: (signal) => void child.kill(signal), kill };
 }
 
 /** Loads the worker's code paths and starts its watches, as in a worker that has been up for a while. */

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Bench, BenchWorker } from '../bench/harness';
+import type { Bench } from '../bench/harness';
+import type { Guest } from '../sandbox';
 import type { AwsFaultKind } from '../sandbox/aws';
 import type { Random } from './random';
 
@@ -7,7 +8,7 @@ import type { Random } from './random';
 const FREEZE_MS = 11_000;
 const OUTAGES = 5;
 
-type Outage = (bench: Bench, random: Random, workers: BenchWorker[]) => Promise<unknown>;
+type Outage = (bench: Bench, random: Random, workers: Guest[]) => Promise<unknown>;
 
 const flaky = (kind: AwsFaultKind, match: RegExp): Outage =>
   async function ({ sandbox }, random) {
@@ -63,7 +64,7 @@ const KINDS: Record<string, Outage> = {
 };
 
 /** Strikes the whole sandbox with one outage after another. */
-export async function causeOutages(bench: Bench, workers: BenchWorker[], random: Random, log: (line: string) => void) {
+export async function causeOutages(bench: Bench, workers: Guest[], random: Random, log: (line: string) => void) {
   // Drawn beforehand: how many draws an outage takes depends on timing.
   const plan = Array.from({ length: OUTAGES }, () => ({
     pause: random.between(300, 2500),
@@ -74,6 +75,7 @@ export async function causeOutages(bench: Bench, workers: BenchWorker[], random:
     log(kind);
     await KINDS[kind]?.(bench, random, workers);
     await sleep(500);
-    if (!workers.every((worker) => worker.isAlive())) throw new Error(`A worker did not survive this: ${kind}`);
+    const dead = workers.find(({ isAlive }) => !isAlive);
+    if (dead) throw await dead.obituary();
   }
 }

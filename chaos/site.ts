@@ -84,11 +84,13 @@ export class Site {
     });
   }
 
-  /** Waits until no workflow is left for the group or any of its instances, and no instance is on its way out. */
+  /** Waits until no workflow is left for the group or any of its instances, and Auto Scaling has nothing left to do. */
   async untilQuiet(): Promise<void> {
     const { aws, until } = this.bench.sandbox;
     const quiet = async () => {
-      if (aws.group(this.name).instances.some(({ lifecycleState }) => lifecycleState !== 'InService')) return false;
+      const { instances, desired, willRebalance } = aws.group(this.name);
+      if (willRebalance || instances.length !== desired) return false;
+      if (instances.some(({ lifecycleState }) => lifecycleState !== 'InService')) return false;
       for (const id of [this.cycleId, ...this.instanceIds().map((each) => `node/sandbox/${each}`)]) {
         if (await this.isRunning(id)) return false;
       }

@@ -9,6 +9,7 @@ import { Kube } from './kubernetes/client';
 import { watchCluster, type Cluster } from './kubernetes/cluster';
 import { startControlPlane } from './kubernetes/control-plane';
 import { KubeProxy } from './kubernetes/proxy';
+import { Guest } from './processes/guest';
 import { Supervisor, type Server } from './processes/supervisor';
 import { findPrograms, SANDBOX_PROGRAMS, type OnProgress } from './programs';
 import { loadScenario, REGION, stage, type Scenario } from './scenario';
@@ -26,7 +27,7 @@ export type { KubeCall, KubeFaultKind } from './kubernetes/proxy';
 export type { Node, Pod } from './kubernetes/types';
 export { findPrograms, MissingProgramsError } from './programs';
 export { ScenarioError, type Scenario } from './scenario';
-export { until };
+export { type Guest, until };
 
 export interface SandboxOptions {
   /** Default: a temporary folder, which `stop` removes. */
@@ -73,6 +74,8 @@ export interface Sandbox extends Builders {
   temporal: Temporal;
   apiServer: Server;
   until: typeof until;
+  /** Runs Node.js with `env` and these further variables, and none of the caller's but `PATH`. */
+  run: (args: string[], env?: NodeJS.ProcessEnv) => Guest;
   /** Call it once the stage is set, and before the work that it is to judge. */
   audit: (scope?: AuditScope) => Promise<Audit>;
   /** Safe to repeat. */
@@ -143,7 +146,9 @@ async function assemble(options: SandboxOptions, onStop: (cleanUp: CleanUp) => v
 
   const audit = (scope?: AuditScope) => startAudit(world, scope);
   const dir = directory.root;
-  return { ...world, ...builders, dir, env, programs, kubelets, proxy, temporal, apiServer, until, audit };
+  const run = (args: string[], more = {}) =>
+    new Guest(supervisor, args, { PATH: process.env.PATH, HOME: dir, ...env, ...more });
+  return { ...world, ...builders, dir, env, programs, kubelets, proxy, temporal, apiServer, until, run, audit };
 }
 
 /** One that fails does not keep the rest from running. */

@@ -21,6 +21,7 @@ import { notifierActivities } from './notify';
 import { awaitPairing, guardPairing } from './pairing';
 import { serveResources } from './resources';
 import type { ServiceContext } from './service';
+import { TUNING } from './tuning';
 
 /** Runs a worker until `stop` fires. It starts, and stays up, whether or not Temporal can be reached. */
 export async function runWorker(
@@ -97,15 +98,7 @@ async function serve(context: ServiceContext, { connection: client, temporal, he
     workflowBundle: { codePath: join(__dirname, '..', 'workflow-bundle.js') },
     activities: { ...createActivities(world), ...notifierActivities(context), ...doctorActivities(context) },
     sinks: createSinks(context),
-    // Activities mostly wait, so they are cheap. With a slot for each, no kind of work can starve another.
-    maxConcurrentActivityTaskExecutions: 10_000,
-    maxCachedWorkflows: 600,
-    // An activity hears of a pause only through its heartbeat.
-    maxHeartbeatThrottleInterval: '800ms',
-    stickyQueueScheduleToStartTimeout: '3s',
-    shutdownForceTime: '15s',
-    // The SDK's types leave this out. Its default of 5 s aborts a process that was only stalled in mid-task.
-    ...{ isolateExecutionTimeout: '60s' },
+    ...TUNING,
   });
   health.unready = undefined;
   log.info({ cluster: world.settings.cluster, taskQueue, temporal: temporal.address }, 'Worker ready');

@@ -41,7 +41,7 @@ export function runDemo(io: Io, { keep = false, json = false }: DemoFlags): Prom
       if (interrupt.aborted) return EXIT.interrupted;
       throw stage.signal.aborted ? stage.signal.reason : error;
     } finally {
-      await Promise.all([stage.worker.kill(), noderoll.close()]);
+      await Promise.all([stage.killWorker(), noderoll.close()]);
     }
   });
 }
@@ -55,7 +55,7 @@ async function perform(stage: Stage): Promise<Verdict> {
         .add('')
         .add([['bold', text]]),
     );
-  await Promise.all([openShop(sandbox), stage.worker.ready]);
+  await Promise.all([openShop(sandbox), stage.startWorker()]);
   stage.say(`Group ${GROUP} has ${NODES} nodes in three zones. They run a shop: ${SHOP}.`);
   talk.print(talk.page().command('Temporal UI:', sandbox.temporal.uiUrl ?? 'none'));
 

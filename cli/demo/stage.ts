@@ -1,10 +1,12 @@
+import { join } from 'node:path';
 import type { Noderoll, Observed } from '../../client';
-import type { Allowances, Sandbox, Violation } from '../../sandbox';
+import type { Allowances, Guest, Sandbox, Violation } from '../../sandbox';
 import { Board } from '../output/board';
 import { speller } from '../output/hints';
 import type { Terminal } from '../output/terminal';
 import { describeOutage } from '../watch';
-import { DemoWorker } from './workers';
+
+const MAIN = join(__dirname, '..', 'main.js');
 
 /** One part of the demo. The audit judges all of them together. */
 export interface Act {
@@ -23,7 +25,8 @@ export class Stage {
   readonly signal: AbortSignal;
   private readonly failure = new AbortController();
   private board?: Board;
-  worker: DemoWorker;
+  /** Unset while there is meant to be none. */
+  private worker?: Guest;
 
   constructor(
     readonly sandbox: Sandbox,
@@ -32,7 +35,6 @@ export class Stage {
     interrupt: AbortSignal,
   ) {
     this.signal = AbortSignal.any([interrupt, this.failure.signal]);
-    this.worker = this.spawnWorker();
   }
 
   say(text: string): void {
@@ -45,13 +47,12 @@ export class Stage {
 
   /** Kills the worker without warning, and starts another. */
   async crashWorker(): Promise<void> {
-    this.talk.say(['red', `kill -9 ${this.worker.pid}`], ': the only worker dies in the middle of its work');
-    await this.worker.kill();
+    this.talk.say(['red', `kill -9 ${this.worker?.pid ?? 0}`], ': the only worker dies in the middle of its work');
+    await this.killWorker();
     this.board?.waitFor('Waiting for a new worker to take over');
     this.signal.throwIfAborted();
-    this.worker = this.spawnWorker();
-    await this.worker.ready;
-    this.talk.say(['green', `Worker ${this.worker.pid} has started`], ', and takes over from the record in Temporal');
+    const { pid } = await this.startWorker();
+    this.talk.say(['green', `Worker ${pid} has started`], ', and takes over from the record in Temporal');
   }
 
   /** Shows the work as `noderoll status --follow` would, to its end. */
@@ -75,7 +76,17 @@ export class Stage {
     if (last) this.outcomes.push(last);
   }
 
-  private spawnWorker(): DemoWorker {
-    return new DemoWorker(this.sandbox, (error) => this.failure.abort(error));
+  /** A real `noderoll worker`. If it dies by itself, the demo fails. */
+  async startWorker(): Promise<Guest> {
+    const worker = (this.worker = this.sandbox.run([MAIN, 'worker'], { NODEROLL_POLL_INTERVAL: '250ms' }));
+    void worker.obituary().then((error) => this.worker === worker && this.failure.abort(error));
+    await worker.untilLogged('Worker ready');
+    return worker;
+  }
+
+  async killWorker(): Promise<void> {
+    const { worker } = this;
+    this.worker = undefined;
+    await worker?.kill();
   }
 }

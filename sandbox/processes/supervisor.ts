@@ -35,7 +35,7 @@ export class Supervisor {
   private readonly watchdogGone = ended(this.watchdog);
   private closed = false;
 
-  constructor(private readonly logDir: string) {
+  constructor(readonly logDir: string) {
     this.watchdog.stdin.on('error', () => undefined);
   }
 
@@ -50,6 +50,16 @@ export class Supervisor {
         if (current) await this.kill(current.child);
       },
     };
+  }
+
+  /** Ends a process together with the rest. `gone` settles when nothing more will be heard of it. */
+  adopt(child: ChildProcess, gone: Promise<unknown>): void {
+    const forget = () => {
+      this.children.delete(child);
+      this.tellWatchdog();
+    };
+    this.children.set(child, gone.then(forget, forget));
+    this.tellWatchdog();
   }
 
   async close(): Promise<void> {
@@ -72,13 +82,10 @@ export class Supervisor {
     closeSync(log);
 
     const exited = new AbortController();
-    const gone = ended(child).then(() => {
-      this.children.delete(child);
-      this.tellWatchdog();
-      exited.abort();
-    });
-    this.children.set(child, gone);
-    this.tellWatchdog();
+    this.adopt(
+      child,
+      ended(child).then(() => exited.abort()),
+    );
 
     const options = { timeoutMs: 120_000, intervalMs: 50, signal: exited.signal };
     const ready = until(`${name} answers`, isReady ?? (() => Promise.resolve(true)), options).then(

@@ -21,6 +21,22 @@ describe('beside the autoscaler', () => {
     await audit.assert({ desired: { adds: 3 }, max: { adds: 9 } });
   });
 
+  test.concurrent('its raise is not taken for ours, which was throttled', async () => {
+    const stage = await rig.stage('throttled', { ...ONE_ZONE, max: 9 });
+    const audit = await stage.audit();
+    const { faults } = rig.sandbox.aws;
+    const throttle = faults.inject('throttle', stage.awsCall('SetDesiredCapacity'), { times: 1 });
+    const retraction = faults.hold((call) => throttle.hits > 0 && stage.awsCall('CreateOrUpdateTags')(call), 'after');
+    const id = await stage.start();
+    await retraction.reached;
+
+    await stage.autoscaling('SetDesiredCapacity', { DesiredCapacity: 3 });
+    retraction.release();
+
+    expect(await stage.result(id)).toMatchObject({ phase: 'Successful', notes: [] });
+    await audit.assert({ desired: { throttled: 3 } });
+  });
+
   test.concurrent('a node that it removes stays removed', async () => {
     const stage = await rig.stage('removes', { nodes: 3, ...ONE_ZONE });
     const unblock = await stage.block(stage.nodes[0]);

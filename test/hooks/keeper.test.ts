@@ -2,7 +2,10 @@ import { Keeper } from '../../worker/intake/keeper';
 
 const hook = { name: 'drain', heartbeatMs: 60_000 };
 const action = { group: 'workers', name: 'drain', instanceId: 'i-1' };
-const over = Object.assign(new Error('No such action'), { name: 'ValidationError', $metadata: { httpStatusCode: 400 } });
+const over = Object.assign(new Error('No such action'), {
+  name: 'ValidationError',
+  $metadata: { httpStatusCode: 400 },
+});
 
 /** Lets the heartbeats for these tokens be asked for at once. Only the token `live`, or none, is answered with yes. */
 async function keepAll(tokens) {

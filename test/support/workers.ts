@@ -1,8 +1,4 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
 
 export const CLI = join(__dirname, '..', '..', 'dist', 'cli', 'main.js');
 
@@ -23,38 +19,11 @@ let serial = 0;
 export function spawnWorker(sandbox, env = {}, args = [], identity = undefined) {
   const name = `worker-${++serial}`;
   if (identity) sandbox.aws.policy(name, identity.policy);
-  const child = spawn(process.execPath, [CLI, 'worker', ...args], {
-    env: {
-      PATH: process.env.PATH,
-      ...sandbox.env,
-      ...QUICK,
-      KUBECONFIG: sandbox.proxy.kubeconfig(name, identity?.token),
-      AWS_ACCESS_KEY_ID: name,
-      ...env,
-    },
-    stdio: ['ignore', 'pipe', 'pipe'],
+  const worker = sandbox.run([CLI, 'worker', ...args], {
+    ...QUICK,
+    KUBECONFIG: sandbox.proxy.kubeconfig(name, identity?.token),
+    AWS_ACCESS_KEY_ID: name,
+    ...env,
   });
-  const lines = [];
-  const exited = once(child, 'exit');
-  for (const input of [child.stdout, child.stderr]) {
-    createInterface({ input }).on('line', (line) => {
-      lines.push(line);
-      if (process.env.WORKER_LOG) appendFileSync(process.env.WORKER_LOG, `${name} ${line}\n`);
-    });
-  }
-  const logged = (text) => lines.some((line) => line.includes(text));
-  return {
-    name,
-    lines,
-    logged,
-    async ready() {
-      await sandbox.until(`${name} is ready`, () => logged('Worker ready') || child.exitCode !== null);
-      if (child.exitCode !== null) throw new Error(`${name} exited:\n${lines.join('\n')}`);
-    },
-    signal: (signal) => child.kill(signal),
-    async kill(signal = 'SIGKILL') {
-      child.kill(signal);
-      return (await exited)[0];
-    },
-  };
+  return Object.assign(worker, { name, ready: () => worker.untilLogged('Worker ready') });
 }

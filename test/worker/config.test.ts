@@ -1,7 +1,11 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { noopMetricMeter } from '@temporalio/common';
+import { DefaultLogger } from '@temporalio/worker';
+import { compileWorkerOptions } from '@temporalio/worker/lib/worker-options';
 import { readConfig } from '../../worker/config';
+import { TUNING } from '../../worker/tuning';
 
 const dir = mkdtempSync(join(tmpdir(), 'noderoll-config-'));
 afterAll(() => rmSync(dir, { recursive: true }));
@@ -39,4 +43,9 @@ test('lists every fault at once, each with its source and its mend', () => {
       ],
     }),
   );
+});
+
+test('the SDK lets a worker that was frozen in mid-task live, by an option that it does not document', () => {
+  const options = compileWorkerOptions({ taskQueue: 'q', ...TUNING }, new DefaultLogger(), noopMetricMeter);
+  expect(options.isolateExecutionTimeoutMs).toBe(60_000);
 });

@@ -1,0 +1,60 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { until } from '../until';
+import type { Supervisor } from './supervisor';
+
+/** A Node.js program that somebody runs against the sandbox, such as a worker. It does not outlive the sandbox. */
+export class Guest {
+  readonly pid: number;
+  /** What it has printed. `guest-PID.log` among the sandbox's logs has it too, as has the file that `WORKER_LOG` names. */
+  readonly lines: string[] = [];
+  /** Resolves with its exit code. */
+  readonly exited: Promise<number | null>;
+  private readonly child;
+
+  constructor(supervisor: Supervisor, args: string[], env: NodeJS.ProcessEnv) {
+    this.child = spawn(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'pipe'] });
+    this.pid = this.child.pid ?? 0;
+    this.exited = once(this.child, 'close').then(() => this.child.exitCode);
+    supervisor.adopt(this.child, this.exited);
+    for (const input of [this.child.stdout, this.child.stderr]) {
+      createInterface({ input }).on('line', (line) => {
+        this.lines.push(line);
+        appendFileSync(join(supervisor.logDir, `guest-${this.pid}.log`), `${line}\n`);
+        if (process.env.WORKER_LOG) appendFileSync(process.env.WORKER_LOG, `${this.pid} ${line}\n`);
+      });
+    }
+  }
+
+  get isAlive(): boolean {
+    return this.child.exitCode === null && this.child.signalCode === null;
+  }
+
+  logged(text: string): boolean {
+    return this.lines.some((line) => line.includes(text));
+  }
+
+  /** Throws if it ends first. */
+  async untilLogged(text: string): Promise<void> {
+    await until(`process ${this.pid} says "${text}"`, () => this.logged(text) || !this.isAlive, { timeoutMs: 120_000 });
+    if (!this.logged(text)) throw await this.obituary();
+  }
+
+  /** Resolves once it has ended, with an error that quotes its last words. */
+  async obituary(): Promise<Error> {
+    await this.exited;
+    return new Error(`Process ${this.pid} has stopped. Its log ends:\n${this.lines.slice(-8).join('\n')}`);
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    this.child.kill(signal);
+  }
+
+  kill(signal: NodeJS.Signals = 'SIGKILL'): Promise<number | null> {
+    this.signal(signal);
+    return this.exited;
+  }
+}

@@ -1,5 +1,6 @@
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
+import { reasonOf } from '../model/text';
 import { cycle, recovery } from './cycle';
 import { drain } from './drain';
 import { emptyHook, flood } from './flood';
@@ -51,4 +52,10 @@ async function main(): Promise<number> {
   return figures.every(isMet) ? 0 : 1;
 }
 
-void main().then((code) => (process.exitCode = code));
+main().then(
+  (code) => (process.exitCode = code),
+  (error: unknown) => {
+    console.error(reasonOf(error));
+    process.exitCode = 1;
+  },
+);

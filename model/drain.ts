@@ -5,6 +5,9 @@ import type { Obstacle } from './obstacles';
 import { budgetsOver, canReturn, isAwaited, isMovable, isSpared, tierOf } from './pods';
 import type { DrainPolicy } from './request';
 
+/** A kubelet ends every pod by cutting its grace period to nothing, so each is overdue for a moment. */
+const KUBELET_SLACK_MS = 5 * SECOND;
+
 /** A refused eviction is tried again when its budget changes, and after this long in case a change was missed. */
 const BUDGET_RETRY_MS = 30 * SECOND;
 
@@ -80,7 +83,9 @@ export function planPass(rules: DrainRules, scene: DrainScene): Pass {
   for (const pod of awaited.length > 0 ? awaited : pods.filter((each) => tierOf(each) === tier)) {
     const result = scene.attempts.get(pod.uid)?.result;
     if (pod.deletion || result === 'evicted' || result === 'deleted' || overdue.includes(pod)) {
-      pass.obstacles.push({ kind: now > (pod.deletion?.dueAt ?? now) ? 'stuck' : 'stopping', pod });
+      const stuckAt = (pod.deletion?.dueAt ?? Infinity) + KUBELET_SLACK_MS;
+      times.push(stuckAt);
+      pass.obstacles.push({ kind: now >= stuckAt ? 'stuck' : 'stopping', pod });
     } else if (awaited.length > 0) {
       pass.obstacles.push({ kind: 'awaited', pod });
     } else if (isSpared(pod, policy, now)) {

@@ -21,7 +21,7 @@ import { notifierActivities } from './notify';
 import { awaitPairing, guardPairing } from './pairing';
 import { serveResources } from './resources';
 import type { ServiceContext } from './service';
-import { TUNING } from './tuning';
+import { keepHeapsSmall, TUNING } from './tuning';
 
 /** Runs a worker until `stop` fires. It starts, and stays up, whether or not Temporal can be reached. */
 export async function runWorker(
@@ -30,6 +30,7 @@ export async function runWorker(
   log: Logger,
   stop: AbortSignal,
 ): Promise<void> {
+  keepHeapsSmall();
   const world = createWorld({
     settings: settingsOf(config),
     kubeconfig: config.kubeconfig,

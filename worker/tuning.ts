@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { WorkerOptions } from '@temporalio/worker';
 
 /** Where the Temporal worker departs from the SDK's defaults. */
@@ -12,3 +13,8 @@ export const TUNING = {
   // The SDK's types leave this out. Its default of 5 s aborts a process that was only stalled in mid-task.
   isolateExecutionTimeout: '60s',
 } satisfies Partial<WorkerOptions> & { isolateExecutionTimeout: string };
+
+/** On a large machine V8 lets a heap grow fourfold before it collects, and a worker has two heaps. */
+export function keepHeapsSmall(): void {
+  setFlagsFromString('--heap-growing-percent=30');
+}

@@ -7,6 +7,8 @@ import { toAttachment, toBudget, toController, toDaemonSet, toNode, toPod } from
 import { Mirror } from './mirror';
 import { failedWith, Transport } from './transport';
 
+const MANY_PODS = 1000;
+
 const nodePath = (name: string) => `/api/v1/nodes/${encodeURIComponent(name)}`;
 
 /** What a waiter returns to go on waiting: until one of `keys` changes, or `atLatest` comes. */
@@ -92,8 +94,15 @@ export class Cluster {
     return this.nodeLists.ask('all', null, async () => (await this.api.list('/api/v1/nodes', toNode)).items);
   }
 
+  /**
+   * Asks the API server. Before Kubernetes 1.31, or on an old etcd, it answers a consistent read by decoding every pod
+   * of the cluster. So among many pods its cache is asked, which has an index, for nothing older than our mirror.
+   */
   async listPodsOn(nodeName: string): Promise<Pod[]> {
-    return (await this.api.list('/api/v1/pods', toPod, { fieldSelector: `spec.nodeName=${nodeName}` })).items;
+    const { size, latestChange: resourceVersion = '0' } = this.pods;
+    const cached = size >= MANY_PODS && { resourceVersion, resourceVersionMatch: 'NotOlderThan' };
+    const query = { fieldSelector: `spec.nodeName=${nodeName}`, ...cached };
+    return (await this.api.list('/api/v1/pods', toPod, query)).items;
   }
 
   /** The instance's Node as the API server has it now. Names are reused, so the provider id decides. */

@@ -21,6 +21,8 @@ export interface View<T> {
  * every activity of the worker shares it. It may lag, so the last check before a termination does not use it.
  */
 export class Mirror<Raw extends KubernetesObject, T> implements View<T> {
+  /** The version of the latest change that the watch has brought. */
+  latestChange?: string;
   private readonly items = new Map<string, T>();
   private readonly index = new Map<string, Map<string, T>>();
   private readonly stop = new AbortController();
@@ -38,6 +40,10 @@ export class Mirror<Raw extends KubernetesObject, T> implements View<T> {
     if (!this.connection) void this.follow();
     await this.connection;
     return this;
+  }
+
+  get size(): number {
+    return this.items.size;
   }
 
   all(): T[] {
@@ -60,6 +66,7 @@ export class Mirror<Raw extends KubernetesObject, T> implements View<T> {
         for await (const { type, object } of await connection) {
           this.version = object.metadata?.resourceVersion;
           if (type === 'BOOKMARK') continue;
+          this.latestChange = this.version;
           const item = type === 'DELETED' ? undefined : this.options.convert(object);
           this.options.onChange(this.put(object.metadata?.uid ?? '', item));
         }
@@ -79,6 +86,7 @@ export class Mirror<Raw extends KubernetesObject, T> implements View<T> {
         uid: raw.metadata?.uid ?? '',
         item: convert(raw),
       }));
+      this.latestChange = undefined;
       this.items.clear();
       this.index.clear();
       for (const { uid, item } of list.items) this.put(uid, item);

@@ -63,7 +63,8 @@ export class Transport {
     const items: T[] = [];
     let metadata: V1ListMeta & { continue?: string } = {};
     do {
-      const search = new URLSearchParams({ ...query, limit: String(PAGE_SIZE) });
+      // With a limit, older API servers pass their cache by.
+      const search = new URLSearchParams(query.resourceVersion ? query : { ...query, limit: String(PAGE_SIZE) });
       if (metadata.continue) search.set('continue', metadata.continue);
       const page = await this.send<{ items: never[] | null; metadata: typeof metadata }>(
         'GET',

@@ -74,7 +74,8 @@ test.each([
 
 test.each([
   ['within its grace period', stopping(10_000), false, ['stopping']],
-  ['just past it', stopping(40_000), false, ['stuck']],
+  ['only just past it', stopping(31_000), false, ['stopping']],
+  ['well past it', stopping(40_000), false, ['stuck']],
   ['a minute past it', stopping(90_000), false, []],
   ['with days of grace', stopping(90_000, 1e9), false, ['stopping']],
   ['with days of grace on an unreachable node', stopping(30_000, 1e9), true, []],

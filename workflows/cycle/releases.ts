@@ -1,4 +1,5 @@
 import { retirementId } from '../../model/ids';
+import { owed } from '../../model/ledger';
 import { earliest } from '../../model/lists';
 import { release } from '../../model/messages';
 import { conditionBy, tell } from '../flow';
@@ -25,8 +26,8 @@ function drainedTargets(cycle: Cycle): InFlight[] {
 }
 
 /**
- * A node of the last window lets those before it terminate first, for a while: the group's last launches go to the
- * zones of the terminations that have no decrement, and those are the first ones. It does not wait for one that is stuck.
+ * A node of the last window lets those before it terminate first, and their replacements launch: the group launches
+ * into its emptiest zone, and must not find this node's to be that. It does not wait long, nor for one that is stuck.
  */
 function yieldsUntil(cycle: Cycle, { group, zone, state }: InFlight): number | undefined {
   if (!state.closing || cycle.waiting.length === 0) return undefined;
@@ -36,6 +37,9 @@ function yieldsUntil(cycle: Cycle, { group, zone, state }: InFlight): number | u
       (other) => other.group === group && other.zone !== zone && other.state.closing === false && !other.state.booked,
     )
     .map(({ state: { blockedSince = Infinity } }) => blockedSince + 2 * settleMs);
+  const { ledger } = cycle.groupOf({ group });
+  const spansZones = cycle.selected.some((other) => other.group === group && other.zone !== zone);
+  if (spansZones && owed(ledger) > 0 && !ledger.launchProblem) patience.push(Infinity);
   const until = Math.min((state.report?.since ?? 0) + launchWaitMs, Math.max(0, ...patience));
   return until > Date.now() ? until : undefined;
 }

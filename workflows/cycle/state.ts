@@ -67,6 +67,8 @@ export interface GroupState {
   recorded: number;
   /** How many replacements have been used, by zone. */
   landed: Record<string, number>;
+  /** How many more instances each zone has than at the start, as last counted with no launch outstanding. */
+  growth?: Record<string, number>;
   /** Spares that are shielded from scale-down. */
   shielded: string[];
   /** Since when a launch has been awaited, with none arriving. */

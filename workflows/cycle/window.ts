@@ -68,29 +68,37 @@ function choosePairs(cycle: Cycle): Pair[] {
   const pairs: Pair[] = [];
   for (const group of cycle.state.groups) {
     const own = queue.filter((target) => target.group === group.ledger.group);
-    const lacking = launchesLacking(cycle, group);
+    const lacking = launchesLacking(cycle, group, own);
     const lacks = (zone: string) => (strategy === 'Surge' ? (lacking.get(zone) ?? 0) : 0);
     for (const spare of group.ledger.spares.filter(isReady)) {
       const target = pairs.length < room ? targetFor(spare.zone, own, lacks, order === 'ZoneByZone') : undefined;
       if (!target) continue;
       own.splice(own.indexOf(target), 1);
-      pairs.push({ target, spare, closing: lacks(target.zone) <= 0 });
+      pairs.push({ target, spare, closing: strategy === 'Surge' && lacks(target.zone) <= 0 });
       lacking.set(target.zone, lacks(target.zone) - 1);
     }
   }
   return pairs;
 }
 
-/** For each zone: its targets, less the replacements that have landed there or that a retirement is about to invite. */
-function launchesLacking(cycle: Cycle, { ledger, landed }: GroupState): Map<string, number> {
-  const lacking = new Map<string, number>();
-  const add = (zone: string, amount: number) => lacking.set(zone, (lacking.get(zone) ?? 0) + amount);
-  for (const { group, zone, state } of cycle.selected) {
-    if (group === ledger.group && (state.is !== 'retiring' || state.booked)) add(zone, 1);
+/** For each zone: how many of its waiting targets have to invite a launch. The rest give the zone's growth back. */
+function launchesLacking(cycle: Cycle, group: GroupState, waiting: Target[]): Map<string, number> {
+  // A launch that is owed will go to some zone, so until it shows, the last full count stands.
+  if (owed(group.ledger) === 0 || !group.growth) group.growth = growthOf(cycle, group);
+  const { growth } = group;
+  const byZone = [...groupBy(waiting, ({ zone }) => zone)];
+  return new Map(byZone.map(([zone, { length }]) => [zone, length - (growth[zone] ?? 0)]));
+}
+
+function growthOf(cycle: Cycle, { ledger, landed }: GroupState): Record<string, number> {
+  const growth = { ...landed };
+  const add = (zone: string, amount: number) => (growth[zone] = (growth[zone] ?? 0) + amount);
+  const present = cycle.stillInGroup;
+  for (const { zone } of ledger.spares) add(zone, 1);
+  for (const { group, zone, instanceId } of cycle.selected) {
+    if (group === ledger.group && !present.has(instanceId)) add(zone, -1);
   }
-  for (const [zone, amount] of Object.entries(landed)) add(zone, -amount);
-  for (const { zone } of ledger.spares) add(zone, -1);
-  return lacking;
+  return growth;
 }
 
 /** Pins the targets whose pods could not follow a replacement into another zone. Returns whether there were any. */

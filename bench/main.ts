@@ -6,6 +6,7 @@ import { drain } from './drain';
 import { emptyHook, flood } from './flood';
 import type { Benchmark, Figure } from './harness';
 import { balancerCalls, hookLatency } from './hooks';
+import { largest } from './largest';
 import { scale } from './scale';
 import { surge } from './surge';
 
@@ -19,6 +20,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   balancers: balancerCalls,
   flood,
   scale,
+  largest,
 };
 
 const isMet = ({ value, target }: Figure) => ('atMost' in target ? value <= target.atMost : value >= target.atLeast);

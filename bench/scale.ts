@@ -1,14 +1,12 @@
-import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { sum } from '../model/lists';
-import { type Bench, type Figure, round, tally, warmUp, withBench } from './harness';
+import { type Figure, round, tally, warmUp, withBench } from './harness';
+import { cpuSeconds, peakMegabytes, readHistories } from './usage';
 
 const SIZES = [100, 1000] as const;
 const PODS_PER_NODE = 3;
 const IDLE_MS = 20_000;
 
-/** Cycles 100 nodes and then 1,000, a tenth at a time, to see what grows faster than the fleet. It reads Linux's /proc. */
+/** Cycles 100 nodes and then 1,000, a tenth at a time, to see what grows faster than the fleet. */
 export async function scale(): Promise<Figure[]> {
   const small = await measure(SIZES[0]);
   const large = await measure(SIZES[1]);
@@ -59,7 +57,7 @@ function measure(nodes: number) {
       kubeCalls: sandbox.proxy.calls.length - before.kube,
     };
     await audit.assert();
-    const megabytes = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${worker.pid}/status`, 'utf8'))?.[1]) / 1024;
+    const megabytes = peakMegabytes(worker.pid);
     const histories = await readHistories(bench, id);
     const busyBefore = cpuSeconds(worker.pid);
     await sleep(IDLE_MS);
@@ -72,28 +70,4 @@ function measure(nodes: number) {
       idleShare: (cpuSeconds(worker.pid) - busyBefore) / (IDLE_MS / 1000),
     };
   });
-}
-
-/** Events are counted for every run. Payloads are read from the cycle's runs, the only ones that grow with the fleet. */
-async function readHistories({ temporal }: Bench, cycleId: string) {
-  const lengths: number[] = [];
-  let [bytes, largestPayload] = [0, 0];
-  for await (const run of temporal.workflow.list({ query: "NoderollGroup = 'workers'" })) {
-    lengths.push(run.historyLength);
-    bytes += run.historySize ?? 0;
-    if (run.workflowId !== cycleId) continue;
-    JSON.stringify(await temporal.workflow.getHandle(cycleId, run.runId).fetchHistory(), (key, value: unknown) => {
-      if (key === 'data' && typeof value === 'string')
-        largestPayload = Math.max(largestPayload, (value.length * 3) / 4);
-      return value;
-    });
-  }
-  return { events: sum(lengths), bytes, longest: Math.max(...lengths), largestPayload };
-}
-
-function cpuSeconds(pid: number): number {
-  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8')
-    .replace(/^.*\) /, '')
-    .split(' ');
-  return (Number(fields[11]) + Number(fields[12])) / Number(execFileSync('getconf', ['CLK_TCK']));
 }

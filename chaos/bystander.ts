@@ -9,7 +9,8 @@ const GROUP = 'bystander';
  */
 export async function addBystander(sandbox: Sandbox): Promise<() => void> {
   const { aws, env } = sandbox;
-  await sandbox.addGroup({ name: GROUP, nodes: 2, zones: ['us-east-1a'], ours: false });
+  const tags = { 'kubernetes.io/cluster/another': 'owned' };
+  await sandbox.addGroup({ name: GROUP, nodes: 2, zones: ['us-east-1a'], ours: false, tags });
   await sandbox.addHook(GROUP, { queueUrl: env.NODEROLL_QUEUE_URL, heartbeatSeconds: 3600 });
   const [leaving = '', warned = ''] = aws.group(GROUP).instances.map(({ id }) => id);
   await sandbox.scaleIn(leaving);

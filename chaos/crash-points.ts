@@ -55,11 +55,11 @@ async function setUp(bench: Bench, name: string, scenario: string) {
   const run = async () => {
     await begin?.(site);
     await site.untilQuiet();
+    await audit.assert(allowances?.(name));
     const status = ends === undefined ? undefined : await site.outcome();
     if (status && (status.phase !== ends || status.notes.length > 0)) {
       throw new Error(`It ended ${status.phase}: ${[status.message, ...status.notes].join('; ')}`);
     }
-    await audit.assert(allowances?.(name));
   };
   return { site, run };
 }

@@ -61,4 +61,10 @@ async function main(): Promise<number> {
   return failed === 0 ? 0 : 1;
 }
 
-void main().then((code) => (process.exitCode = code));
+main().then(
+  (code) => (process.exitCode = code),
+  (error: unknown) => {
+    console.error(reasonOf(error));
+    process.exitCode = 1;
+  },
+);

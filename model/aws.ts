@@ -89,6 +89,9 @@ export function isClusterTagged(tags: Record<string, string>, cluster: string): 
   );
 }
 
+export const hasAnyClusterTag = (tags: Record<string, string>) =>
+  Object.keys(tags).some((key) => /^(kubernetes\.io\/cluster\/.+|KubernetesCluster|eks:cluster-name)$/.test(key));
+
 /** Whether a scaling activity shows this instance being taken out with a decrement. */
 export function shrankBy(activity: ScalingActivity, instanceId: string): boolean {
   return (

@@ -3,18 +3,31 @@ import type { InjectedSinks } from '@temporalio/worker';
 import type { Cluster } from '../activities/kubernetes/cluster';
 import { failedWith } from '../activities/kubernetes/transport';
 import type { EventSinks, NodeEvent } from '../model/events';
+import { hasEnded } from '../model/status';
 import { reasonOf, truncate } from '../model/text';
 import { countEvent, countPhase } from './metrics/counters';
 import { startNotifiers } from './notify';
 import type { ServiceContext } from './service';
 
+const REMEMBERED = 1000;
+
 /** Logs, counts and passes on what workflows announce. Sinks are not called on replay, and nothing waits for them. */
 export function createSinks(context: ServiceContext): InjectedSinks<EventSinks> {
   const { world, log } = context;
+  // Temporal runs a workflow's last task again if news came in the meantime, and the task announces the same again.
+  const heard = new Set<string>();
+  const isRepeat = (...parts: string[]) => {
+    if (heard.has(parts.join())) return true;
+    heard.add(parts.join());
+    const [oldest = ''] = heard;
+    if (heard.size > REMEMBERED) heard.delete(oldest);
+    return false;
+  };
   return {
     events: {
       record: {
         fn: ({ workflowId, runId }, event) => {
+          if (isRepeat(runId, event.reason, event.message)) return;
           const fields = {
             workflow: workflowId,
             node: event.node?.name,
@@ -31,6 +44,7 @@ export function createSinks(context: ServiceContext): InjectedSinks<EventSinks> 
       phase: {
         fn: (info, change) => {
           const { phase, message, node } = change;
+          if (hasEnded(phase) && isRepeat(info.runId, phase)) return;
           const fields = { workflow: info.workflowId, node: node?.name, instance: node?.instanceId, phase };
           log[phase === 'Failed' ? 'warn' : 'info'](fields, message);
           countPhase(change);
@@ -48,7 +62,7 @@ async function publish(
 ): Promise<void> {
   const subject = node?.uid === undefined ? ((await cluster.nodes.view()).at(instanceId)[0] ?? node) : node;
   if (!subject) return;
-  // A workflow task that is retried announces the same things again. The same name makes them one event.
+  // A workflow task that is retried on another worker announces the same things. The same name makes them one event.
   const digest = createHash('sha256').update([runId, reason, message].join()).digest('hex').slice(0, 16);
   const now = new Date().toISOString();
   try {

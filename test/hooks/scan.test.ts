@@ -23,7 +23,7 @@ test('fifty instances share one scan of 500 target groups, and one call to dereg
     await aws.call('elbv2', 'CreateTargetGroup', { ...plain, Name: 'pods', TargetType: 'ip' });
     const callsOf = (name) => aws.calls.filter(({ action }) => action === name).length;
     aws.faults.inject('throttle', ({ action }) => action === 'DescribeTargetHealth', { times: 3 });
-    const search = { vpcId: aws.vpcId, types: ['target-group'], notBefore: Date.now() };
+    const search = { findVpc: async () => aws.vpcId, types: ['target-group'], notBefore: Date.now() };
     const findAll = (some) => Promise.all(some.map((node) => balancers.find({ ...search, ...node })));
 
     const early = findAll(nodes.slice(0, 20));
@@ -35,7 +35,9 @@ test('fifty instances share one scan of 500 target groups, and one call to dereg
     expect(callsOf('DescribeTargetHealth')).toBe(500 + 3);
     await Promise.all(nodes.map(({ instanceId }) => balancers.deregister(instanceId, place)));
     expect(callsOf('DeregisterTargets')).toBe(1);
-    expect(await balancers.find({ ...search, ...nodes[0], vpcId: 'vpc-elsewhere', notBefore: Date.now() })).toEqual([]);
+    expect(
+      await balancers.find({ ...search, ...nodes[0], findVpc: async () => 'vpc-elsewhere', notBefore: Date.now() }),
+    ).toEqual([]);
     expect(callsOf('DescribeTargetHealth')).toBe(500 + 3);
   } finally {
     delete process.env.AWS_ENDPOINT_URL;

@@ -1,7 +1,7 @@
 import { describeHooks } from '../../activities/aws/hooks';
 import { Batcher } from '../../activities/batcher';
 import { inParallel, unlessAborted } from '../../activities/time';
-import type { Group, Member } from '../../model/aws';
+import { type Group, hasAnyClusterTag, isClusterTagged, type Member } from '../../model/aws';
 import type { Node } from '../../model/cluster';
 import { SECOND } from '../../model/duration';
 import { type Hook, isOurHook, mayHold } from '../../model/hooks';
@@ -73,7 +73,10 @@ export class Scope {
     return (await Promise.all(groups.map(inGroup))).flat();
   }
 
-  /** `unknown`: only the cluster could tell, and it does not answer. That is never taken for "no such node". */
+  /**
+   * `unknown`: only the cluster could tell, and it does not answer. That is never taken for "no such node", unless the
+   * group is tagged as another cluster's.
+   */
   async whose(instanceId: string, groupName: string): Promise<'ours' | 'foreign' | 'unknown'> {
     const { fleet, settings } = this.context.world;
     const group = await fleet.findOutline(groupName);
@@ -82,7 +85,8 @@ export class Scope {
     if (((await fleet.member(instanceId))?.group ?? groupName) !== groupName) return 'foreign';
     return this.nodeOf(instanceId).then(
       (node) => (node ? 'ours' : 'foreign'),
-      () => 'unknown',
+      () =>
+        group && hasAnyClusterTag(group.tags) && !isClusterTagged(group.tags, settings.cluster) ? 'foreign' : 'unknown',
     );
   }
 

@@ -1,7 +1,7 @@
 import type { NodeStatus, Status } from './status';
 import { escapeMarkdown, truncate } from './text';
 
-const MOST_ROWS = 30;
+export const MOST_ROWS = 30;
 const BAR_WIDTH = 20;
 
 interface Row {
@@ -39,7 +39,8 @@ export function renderDetails(status: Status): string {
   }
   // The Temporal UI draws a Markdown table with no space between its columns.
   if (rows.length > 0) lines.push('', '```', ...table(rows), '```');
-  if (status.nodes.length > MOST_ROWS) lines.push('', `and ${status.nodes.length - MOST_ROWS} more`);
+  const unlisted = Math.max(status.nodes.length, status.kind === 'cycle' ? status.progress.total : 0) - MOST_ROWS;
+  if (unlisted > 0) lines.push('', `and ${unlisted} more`);
   if (status.notes.length > 0) lines.push('', ...status.notes.slice(0, 5).map((note) => `- ${prose(note)}`));
   return lines.join('\n');
 }

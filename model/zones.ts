@@ -20,10 +20,11 @@ export function targetFor<T extends Zoned>(
   lacks: (zone: string) => number,
   inOrder: boolean,
 ) {
-  const possible = queue.filter((target) => target.zone === zone || !target.pinned);
-  const [first] = possible;
+  const isHere = (target: T) => target.zone === zone;
+  const isPossible = (target: T) => isHere(target) || !target.pinned;
+  const first = queue.find(isPossible);
   if (inOrder || first?.unhealthy) return first;
-  const here = possible.filter((target) => target.zone === zone);
-  const local = here.find(({ pinned }) => pinned) ?? (lacks(zone) > 0 ? here[0] : undefined);
-  return local ?? possible.find((target) => lacks(target.zone) > 0) ?? here[0] ?? first;
+  const here = queue.find(isHere);
+  const local = queue.find((target) => target.pinned && isHere(target)) ?? (lacks(zone) > 0 ? here : undefined);
+  return local ?? queue.find((target) => isPossible(target) && lacks(target.zone) > 0) ?? here ?? first;
 }

@@ -22,7 +22,7 @@ export const OPTIONS = {
   settleMs: duration(DEFAULTS.settleMs, "How long AWS' reads get to catch up with a write whose outcome is in doubt"),
   launchWaitMs: duration(
     DEFAULTS.launchWaitMs,
-    'How long healing waits for a launch before it lowers desired capacity',
+    'How long a launch is awaited before the last nodes go, or healing lowers desired capacity',
   ),
   stuckPodMs: duration(DEFAULTS.stuckPodMs, 'How long a pod is awaited past its own grace period'),
   unreachableMs: duration(DEFAULTS.unreachableMs, 'How long pods are awaited on a node whose kubelet does not answer'),

@@ -3,7 +3,7 @@ import { EC2 } from '@aws-sdk/client-ec2';
 import { ElasticLoadBalancing } from '@aws-sdk/client-elastic-load-balancing';
 import { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { Refusal } from '../refusal';
-import { backoff, sleep } from '../time';
+import { backoff, sleep, unlessAborted } from '../time';
 import { RateLimiter } from './limiter';
 
 const ATTEMPTS = 5;
@@ -63,16 +63,16 @@ export function governor(service: string, { rate, onRetry }: AwsOptions) {
       const name = (context.commandName ?? '').replace(/Command$/, '');
       const action = `${service}:${name}`;
       const limiter = name === HEARTBEAT ? heartbeats : shared;
+      // The SDK's own timeout ends with the headers, and would let an answer stall for ever.
+      const longestMs = name === HEARTBEAT ? 5000 : 30_000;
       for (let attempt = 1; ; attempt++) {
-        const askedAt = Date.now();
-        await limiter.take(name);
-        if (SENT_ONCE.test(name) && Date.now() - askedAt > LONGEST_QUEUE_MS) {
+        if (!(await limiter.take(name, SENT_ONCE.test(name) ? LONGEST_QUEUE_MS : undefined))) {
           throw Object.assign(new Error(`${action} queued for so long that its read is out of date`), {
             name: 'Throttled',
           });
         }
         try {
-          const output = await next(args);
+          const output = await unlessAborted(next(args), AbortSignal.timeout(longestMs));
           limiter.succeeded();
           return output;
         } catch (error) {

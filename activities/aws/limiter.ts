@@ -10,7 +10,7 @@ export class RateLimiter {
   private tokens = BURST;
   private filledAt = Date.now();
   /** In the order of their turns. */
-  private readonly queues = new Map<string, (() => void)[]>();
+  private readonly queues = new Map<string, Set<() => void>>();
   private timer?: NodeJS.Timeout;
 
   /** @param fullRate calls a second */
@@ -18,9 +18,19 @@ export class RateLimiter {
     this.rate = fullRate;
   }
 
-  take(kind: string): Promise<void> {
+  /** Resolves with false if its turn has not come in time. It has then used up nothing, and holds up nobody. */
+  take(kind: string, patienceMs?: number): Promise<boolean> {
+    const queue = this.queues.get(kind) ?? new Set();
+    this.queues.set(kind, queue);
     return new Promise((resolve) => {
-      this.queues.set(kind, [...(this.queues.get(kind) ?? []), resolve]);
+      const leave = (granted: boolean) => {
+        clearTimeout(expiry);
+        queue.delete(grant);
+        resolve(granted);
+      };
+      const grant = () => leave(true);
+      const expiry = patienceMs === undefined ? undefined : setTimeout(leave, patienceMs, false);
+      queue.add(grant);
       this.dispense();
     });
   }
@@ -40,11 +50,12 @@ export class RateLimiter {
     this.filledAt = now;
     for (const [kind, queue] of this.queues) {
       if (this.tokens < 1) break;
-      this.tokens -= 1;
-      queue.shift()?.();
+      const [grant] = queue;
+      if (grant) this.tokens -= 1;
+      grant?.();
       // To the back of the line, where this loop comes upon it again.
       this.queues.delete(kind);
-      if (queue.length > 0) this.queues.set(kind, queue);
+      if (queue.size > 0) this.queues.set(kind, queue);
     }
     clearTimeout(this.timer);
     if (this.queues.size === 0) return;

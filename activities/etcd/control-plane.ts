@@ -65,7 +65,7 @@ async function findSeats({ cluster, fleet, settings }: Task, known: string[]) {
   ]);
   const seatOf = async (instanceId: string): Promise<Seat> => {
     const node = await cluster.nodeOf({ instanceId });
-    return { instanceId, node, pods: node ? await cluster.listPodsOn(node.name) : [] };
+    return { instanceId, node, pods: node ? await cluster.listPodsOn(node.name, { consistent: true }) : [] };
   };
   return { groups, seats: await Promise.all(instanceIds.map(seatOf)) };
 }

@@ -96,11 +96,14 @@ export class Cluster {
 
   /**
    * Asks the API server. Before Kubernetes 1.31, or on an old etcd, it answers a consistent read by decoding every pod
-   * of the cluster. So among many pods its cache is asked, which has an index, for nothing older than our mirror.
+   * of the cluster. So among many pods, unless the answer has to be `consistent`, its cache is asked for nothing older
+   * than our mirror.
    */
-  async listPodsOn(nodeName: string): Promise<Pod[]> {
-    const { size, latestChange: resourceVersion = '0' } = this.pods;
-    const cached = size >= MANY_PODS && { resourceVersion, resourceVersionMatch: 'NotOlderThan' };
+  async listPodsOn(nodeName: string, { consistent = false } = {}): Promise<Pod[]> {
+    const { size, latestChange: resourceVersion } = this.pods;
+    const cached = !consistent &&
+      size >= MANY_PODS &&
+      resourceVersion && { resourceVersion, resourceVersionMatch: 'NotOlderThan' };
     const query = { fieldSelector: `spec.nodeName=${nodeName}`, ...cached };
     return (await this.api.list('/api/v1/pods', toPod, query)).items;
   }

@@ -16,6 +16,7 @@ export class Guest {
   private readonly child;
 
   constructor(supervisor: Supervisor, args: string[], env: NodeJS.ProcessEnv) {
+    if (supervisor.closed) throw new Error('Cannot run anything: the sandbox has stopped');
     this.child = spawn(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'pipe'] });
     this.pid = this.child.pid ?? 0;
     this.exited = once(this.child, 'close').then(() => this.child.exitCode);

@@ -33,7 +33,7 @@ export class Supervisor {
     detached: true,
   });
   private readonly watchdogGone = ended(this.watchdog);
-  private closed = false;
+  closed = false;
 
   constructor(readonly logDir: string) {
     this.watchdog.stdin.on('error', () => undefined);

@@ -54,7 +54,7 @@ test('the largest cycle fits in payloads, with the widest window blocked and ful
   const times = { since: Date.now(), timesOutAt: Date.now(), deadline: Date.now() };
   const retiring = ({ instanceId }) => ({
     is: 'retiring',
-    replacement: `i-${noise(17)}`,
+    replacement: { instanceId: `i-${noise(17)}`, zone: 'ap-southeast-2a' },
     told: { paused: false, timeoutMs: 1_800_000, withdrawn: false },
     report: { instanceId, step: 'Draining', ...times, waitingFor: lines(), blocked: true, paused: false, answered: 0 },
   });
@@ -63,10 +63,10 @@ test('the largest cycle fits in payloads, with the widest window blocked and ful
   ledger.spares = targetsOf(width).map(({ name, ...spare }) => ({ ...spare, nodeName: name, waitingFor: noise(100) }));
   const unready = Object.fromEntries(ledger.spares.map(({ instanceId }) => [instanceId, { since: Date.now() }]));
   const cycle = Cycle.begin({ ...DEFAULT_SETTINGS, cluster: 'prod' });
+  cycle.add(selected.map((each, at) => ({ ...each, state: at < width ? retiring(each) : { is: 'waiting' } })));
   Object.assign(cycle.state, {
     request,
     groups: [{ ledger, unready }],
-    targets: selected.map((each, at) => ({ ...each, state: at < width ? retiring(each) : { is: 'waiting' } })),
     slots: selected.slice(0, width).map(({ instanceId, name }) => ({
       ...{ instanceId, nodeName: name, waitingFor: lines() },
       workloads: fittingWorkloads(many(110, workload), width),

@@ -17,7 +17,7 @@ jest.mock('../../workflows/flow', () => ({ tell: async () => true, conditionBy: 
 const ZONES = ['a', 'b', 'c'];
 
 /** Cycles a whole group. `choices` says what happens next, of all that could. Returns the size of each zone. */
-async function cycleGroup(nodes, concurrency, choices) {
+async function cycleGroup(nodes, concurrency, choices, skipsFirst) {
   const group = { name: 'workers', min: 0, max: 99, desired: nodes, members: [] };
   const sizes = () => ZONES.map((zone) => group.members.filter((member) => member.zone === zone).length);
   const booting = new Set();
@@ -41,7 +41,8 @@ async function cycleGroup(nodes, concurrency, choices) {
     landed: {},
   };
   const request = toCycleRequest(manifest({ cycleSettings: { concurrency } }));
-  Object.assign(cycle.state, { request, targets, groups: [account] });
+  Object.assign(cycle.state, { request, groups: [account] });
+  cycle.add(targets);
   account.ledger = resized(account.ledger, wantedSurplus(cycle, account));
   group.desired = account.ledger.size.desired;
   while (group.members.length < group.desired) launch();
@@ -65,6 +66,11 @@ async function cycleGroup(nodes, concurrency, choices) {
     cycle.inFlight.filter(({ state }) => state.released).forEach(terminate);
     bookReports(cycle);
     await fillWindow(cycle);
+    const [first] = cycle.inFlight;
+    if (!skipsFirst || !first || first.state.closing || targets.some(({ state }) => state.is === 'skipped')) return;
+    first.state.report = { end: { outcome: 'withdrawn', notes: [] } };
+    bookReports(cycle);
+    await look();
   };
   while (cycle.waiting.length + cycle.inFlight.length > 0) {
     const draining = cycle.inFlight.filter(({ state }) => !state.report);
@@ -92,4 +98,16 @@ test('a cycle of a whole group leaves its zones even, in whatever order nodes dr
     expect(Math.max(...sizes) - Math.min(...sizes)).toBeLessThanOrEqual(1);
   });
   await fc.assert(property, { numRuns: 500 });
+});
+
+test('so does a cycle of one node at a time in which the first is skipped', async () => {
+  const property = fc.asyncProperty(
+    fc.integer({ min: 6, max: 12 }),
+    fc.noShrink(fc.noBias(fc.gen())),
+    async (nodes, choices) => {
+      const sizes = await cycleGroup(nodes, 1, choices, true);
+      expect(Math.max(...sizes) - Math.min(...sizes)).toBeLessThanOrEqual(1);
+    },
+  );
+  await fc.assert(property);
 });

@@ -2,7 +2,6 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { governor } from '../../activities/aws/clients';
-import { RateLimiter } from '../../activities/aws/limiter';
 import { Batcher } from '../../activities/batcher';
 import { Credentials } from '../../activities/kubernetes/credentials';
 
@@ -24,29 +23,36 @@ test('concurrent questions share calls up to the limit on ids, and a later one n
   expect([first, await second]).toEqual(['old', 'new']);
 });
 
-test('kinds of call take turns, so a flood of one does not hold up another', async () => {
-  const limiter = new RateLimiter(200);
-  const order = [];
-  limiter.throttled();
-  const kinds = [...Array(10).fill('complete'), 'describe', 'describe'];
-  await Promise.all(kinds.map((kind) => limiter.take(kind).then(() => order.push(kind))));
-  expect(order.slice(0, 4)).toEqual(['complete', 'describe', 'complete', 'describe']);
-});
+describe('under a flood', () => {
+  beforeEach(() => jest.useFakeTimers());
+  afterEach(() => jest.useRealTimers());
 
-test('heartbeats and other calls do not use up the budget of each other', async () => {
-  jest.useFakeTimers();
-  try {
+  /** Asks for all these calls at once, at 10 a second, and tells which were sent in `ms`. */
+  async function sentOf(calls, ms, govern = governor('autoscaling', { rate: 10 })) {
     const sent = [];
-    const govern = governor('autoscaling', { rate: 10 });
-    for (const action of ['RecordLifecycleActionHeartbeat', 'CompleteLifecycleAction']) {
+    for (const [action, times] of Object.entries(calls)) {
       const send = govern(async () => sent.push(action), { commandName: `${action}Command` });
-      for (let call = 0; call < 300; call++) void send({});
+      for (let call = 0; call < times; call++) send({}).catch(() => undefined);
     }
-    await jest.advanceTimersByTimeAsync(30_000);
-    expect(sent).toHaveLength(600);
-  } finally {
-    jest.useRealTimers();
+    await jest.advanceTimersByTimeAsync(ms);
+    return sent;
   }
+
+  test('kinds of call take turns, so that one does not hold up another', async () => {
+    expect(await sentOf({ CompleteLifecycleAction: 300, DescribeTags: 1 }, 250)).toContain('DescribeTags');
+  });
+
+  test('heartbeats and other calls do not use up the budget of each other', async () => {
+    const calls = { RecordLifecycleActionHeartbeat: 300, CompleteLifecycleAction: 300 };
+    expect(await sentOf(calls, 30_000)).toHaveLength(600);
+  });
+
+  test('terminations that have queued too long make way for their own retries', async () => {
+    const govern = governor('autoscaling', { rate: 10 });
+    const first = await sentOf({ TerminateInstanceInAutoScalingGroup: 500 }, 6000, govern);
+    expect(first.length).toBeLessThan(75);
+    expect((await sentOf({ TerminateInstanceInAutoScalingGroup: 400 }, 6000, govern)).length).toBeGreaterThan(50);
+  });
 });
 
 test.each([

@@ -1,7 +1,6 @@
 import { heartbeatHook } from '../../activities/aws/hooks';
 import { backoff, sleep } from '../../activities/time';
 import type { HookAction } from '../../model/causes';
-import { SECOND } from '../../model/duration';
 import type { Hook } from '../../model/hooks';
 import { reasonOf } from '../../model/text';
 import type { ServiceContext } from '../service';
@@ -82,7 +81,7 @@ export class Keeper {
       if ((await earlier.active.catch(() => false)) && vouches) return true;
     }
     // A call that hangs must not use up the time in which another could save the hook.
-    const patienceMs = Math.min(20 * SECOND, Math.ceil(heartbeatMs / 6));
+    const patienceMs = Math.ceil(heartbeatMs / 6);
     const active = heartbeatHook(this.context.world.aws, action, patienceMs).finally(() => this.underWay.delete(key));
     this.underWay.set(key, { token: action.token, active });
     if (await active) intakeCounts.heartbeats += 1;

@@ -75,19 +75,21 @@ export class Scope {
 
   /**
    * `unknown`: only the cluster could tell, and it does not answer. That is never taken for "no such node", unless the
-   * group is tagged as another cluster's.
+   * group is tagged as another cluster's, and the instance was no Node when the cluster last answered.
    */
   async whose(instanceId: string, groupName: string): Promise<'ours' | 'foreign' | 'unknown'> {
-    const { fleet, settings } = this.context.world;
+    const { cluster, fleet, settings } = this.context.world;
     const group = await fleet.findOutline(groupName);
     if (group && isOurs(group, settings)) return 'ours';
     // One of our Nodes does not make a group ours that it is not in.
     if (((await fleet.member(instanceId))?.group ?? groupName) !== groupName) return 'foreign';
-    return this.nodeOf(instanceId).then(
-      (node) => (node ? 'ours' : 'foreign'),
-      () =>
-        group && hasAnyClusterTag(group.tags) && !isClusterTagged(group.tags, settings.cluster) ? 'foreign' : 'unknown',
-    );
+    try {
+      return (await this.nodeOf(instanceId)) ? 'ours' : 'foreign';
+    } catch {
+      const wasNoNode = cluster.nodes.size > 0 && cluster.nodes.at(instanceId).length === 0;
+      const isAnothers = group && hasAnyClusterTag(group.tags) && !isClusterTagged(group.tags, settings.cluster);
+      return wasNoNode && isAnothers ? 'foreign' : 'unknown';
+    }
   }
 
   /** Throws when the cluster does not answer promptly. */

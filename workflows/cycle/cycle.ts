@@ -22,10 +22,18 @@ export class Cycle {
   /** A `set` that came before the manifest was read. */
   readonly early: (() => void)[] = [];
 
+  /** The nodes that it set out to replace. */
+  readonly selected: Target[] = [];
+  // Every signal asks for these, and a replay must not walk thousands of targets for each.
+  private readonly byName = new Map<string, Target>();
+  private readonly flying = new Set<Target>();
+
   constructor(
     readonly state: CycleState,
     readonly settings: Settings,
-  ) {}
+  ) {
+    this.add(state.targets.splice(0));
+  }
 
   static begin(settings: Settings): Cycle {
     const lists = { groupNames: [], groups: [], targets: [], slots: [], notes: [], interventions: [] };
@@ -50,17 +58,13 @@ export class Cycle {
     return !this.paused && !this.state.ending;
   }
 
-  /** The nodes that it set out to replace. */
-  get selected(): Target[] {
-    return this.state.targets.filter(({ extra }) => !extra);
-  }
-
   get waiting(): Target[] {
     return this.state.targets.filter(({ state }) => state.is === 'waiting');
   }
 
   get inFlight(): InFlight[] {
-    return this.state.targets.filter((target): target is InFlight => target.state.is === 'retiring');
+    for (const target of this.flying) if (target.state.is !== 'retiring') this.flying.delete(target);
+    return [...this.flying] as InFlight[];
   }
 
   /** The targets that their groups still count. */
@@ -112,7 +116,22 @@ export class Cycle {
   }
 
   find(node: string | undefined): Target | undefined {
-    return this.state.targets.findLast(({ name, instanceId }) => name === node || instanceId === node);
+    return node === undefined ? undefined : this.byName.get(node);
+  }
+
+  add(targets: Target[]): void {
+    for (const target of targets) {
+      this.state.targets.push(target);
+      this.byName.set(target.name, target).set(target.instanceId, target);
+      if (!target.extra) this.selected.push(target);
+      if (target.state.is === 'retiring') this.flying.add(target);
+    }
+  }
+
+  /** The one way for a waiting target to come to be in flight. */
+  retire(target: Target, details: Pick<Retiring, 'replacement' | 'closing'> = {}): void {
+    target.state = { is: 'retiring', ...details };
+    this.flying.add(target);
   }
 
   setPaused(paused: boolean): void {

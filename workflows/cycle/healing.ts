@@ -46,19 +46,13 @@ export function healingWakesAt(cycle: Cycle): number | undefined {
 function retireSpares(cycle: Cycle, group: GroupState): void {
   const rank = ({ nodeName, waitingFor }: { nodeName?: string; waitingFor?: string }) =>
     Number(!!nodeName) + Number(!waitingFor);
+  let draining = cycle.inFlight.filter(({ name, instanceId, state }) => name !== instanceId && !state.booked).length;
   for (const { instanceId, nodeName, zone } of [...group.ledger.spares].sort((a, b) => rank(a) - rank(b))) {
-    const draining = cycle.inFlight.filter(({ name, instanceId: id, state }) => name !== id && !state.booked).length;
     if (toGiveBack(group) <= 0 || (nodeName && draining >= cycle.window.surge)) return;
+    if (nodeName) draining += 1;
     group.ledger = givingBack(group.ledger, instanceId);
     const name = nodeName ?? instanceId;
-    cycle.state.targets.push({
-      instanceId,
-      name,
-      zone,
-      group: group.ledger.group,
-      extra: true,
-      state: { is: 'retiring' },
-    });
+    cycle.add([{ instanceId, name, zone, group: group.ledger.group, extra: true, state: { is: 'retiring' } }]);
   }
 }
 

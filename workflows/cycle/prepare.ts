@@ -36,7 +36,7 @@ export async function prepare(cycle: Cycle, manifest: unknown): Promise<void> {
     cycle.end('Successful', 'No node needs an update');
     return;
   }
-  state.targets = survey.targets.map((target) => ({ ...target, state: { is: 'waiting' } }));
+  cycle.add(survey.targets.map((target) => ({ ...target, state: { is: 'waiting' } })));
   state.groups = survey.groups.map(({ rebalances, ...group }) => ({
     ...group,
     changes: { suspended: rebalances },

@@ -30,7 +30,7 @@ function drainedTargets(cycle: Cycle): InFlight[] {
  * into its emptiest zone, and must not find this node's to be that. It does not wait long, nor for one that is stuck.
  */
 function yieldsUntil(cycle: Cycle, { group, zone, state }: InFlight): number | undefined {
-  if (!state.closing || cycle.waiting.length === 0) return undefined;
+  if (!state.closing || !cycle.selected.some((other) => other.state.is === 'waiting')) return undefined;
   const { launchWaitMs, settleMs } = cycle.settings;
   const patience = cycle.inFlight
     .filter(

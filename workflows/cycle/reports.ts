@@ -50,14 +50,18 @@ function conclude(cycle: Cycle, target: InFlight, end: NodeEnd): void {
     group.ledger = writtenOff(group.ledger, target.instanceId);
     cycle.note(`${target.group} is left one instance too large. ${skipped ?? end.message}`);
   } else {
-    group.ledger = unpaired(group.ledger, target.instanceId, replacement, target.detached ?? false);
+    const before = group.ledger;
+    group.ledger = unpaired(before, target.instanceId, replacement?.instanceId, target.detached ?? false);
+    if (replacement && group.ledger !== before)
+      group.landed[replacement.zone] = (group.landed[replacement.zone] ?? 1) - 1;
   }
   if (end.outcome === 'failed') concluded.state = { is: 'failed', why: end.message };
   else
     concluded.state =
       skipped || !cycle.state.ending ? { is: 'skipped', why: skipped ?? end.message } : { is: 'waiting' };
 
+  if (end.outcome !== 'failed') return;
   const failures = cycle.selected.filter(({ state }) => state.is === 'failed').length;
-  if (end.outcome !== 'failed' || failures <= cycle.request.failureTolerance) return;
+  if (failures <= cycle.request.failureTolerance) return;
   cycle.end('Failed', failures > 1 ? `${count(failures, 'node')} failed. The last: ${end.message}` : end.message);
 }

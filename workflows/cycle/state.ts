@@ -91,7 +91,7 @@ export type TargetState = { is: 'waiting' } | Retiring | { is: 'done' } | { is: 
 
 export interface Retiring {
   is: 'retiring';
-  replacement?: string;
+  replacement?: { instanceId: string; zone: string };
   /** Its zone needs no further launch, so it should be among those terminated with a decrement. */
   closing?: boolean;
   /** What its retirement has been told; unset until the cause has joined. */

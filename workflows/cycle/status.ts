@@ -4,16 +4,17 @@ import { attributed } from '../../model/interventions';
 import { type CyclePhase, type CycleStatus, isoTime, type NodeStatus, optionalTime } from '../../model/status';
 import { count, some } from '../../model/text';
 import type { Cycle } from './cycle';
-import type { Target } from './state';
+import type { SlotState, Target } from './state';
 import { holdOf } from './terms';
 import { gateWait, replacementWaits, type Wait } from './timeouts';
 
-export function statusOf(cycle: Cycle, ended = false): CycleStatus {
+export function statusOf(cycle: Cycle, ended = false, listed = cycle.state.targets): CycleStatus {
   const { state, selected } = cycle;
   const done = selected.filter((target) => target.state.is === 'done').length;
-  const nodes = state.targets
+  const slots = new Map(state.slots.map((slot) => [slot.instanceId, slot]));
+  const nodes = listed
     .filter(({ extra, state: { is } }) => !extra || is !== 'done')
-    .map((t) => nodeStatus(cycle, t));
+    .map((t) => nodeStatus(cycle, t, slots.get(t.instanceId)));
   const paused =
     cycle.paused &&
     cycle.inFlight.every(({ state: { report } }) => report?.paused || report?.sizeEffect || report?.end);
@@ -100,13 +101,16 @@ function messageOf(cycle: Cycle, nodes: NodeStatus[], paused: boolean): string {
   return `${cycle.inFlight.length > 0 ? 'Waiting for instances to leave' : 'Raising capacity'}${aside}`;
 }
 
-function nodeStatus(cycle: Cycle, { name, instanceId, group, zone, state, detached }: Target): NodeStatus {
+function nodeStatus(
+  cycle: Cycle,
+  { name, instanceId, group, zone, state, detached }: Target,
+  slot?: SlotState,
+): NodeStatus {
   const node = { name, instanceId, group, zone, waitingFor: [], blocked: false };
   if (state.is === 'waiting') return { ...node, phase: detached ? 'Detached' : 'Pending' };
   if (state.is === 'skipped') return { ...node, phase: 'Skipped', waitingFor: [state.why] };
   if (state.is === 'failed') return { ...node, phase: 'Failed', waitingFor: [state.why] };
 
-  const slot = cycle.state.slots.find((each) => each.instanceId === instanceId);
   const gate = slot && gateWait(cycle, slot);
   if (slot && gate && (state.is === 'done' || slot.waitingFor)) {
     return { ...node, phase: 'Settling', ...timesOf(cycle, gate), waitingFor: slot.waitingFor ?? [] };

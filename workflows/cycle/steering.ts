@@ -1,9 +1,11 @@
 import { condition } from '@temporalio/workflow';
+import { MOST_ROWS } from '../../model/details';
 import { retirementId } from '../../model/ids';
 import { amend, type Amendment } from '../../model/messages';
 import { setFacets, showDetails } from '../display';
 import { tell } from '../flow';
 import type { Cycle, InFlight } from './cycle';
+import type { Target } from './state';
 import { statusOf } from './status';
 
 /**
@@ -27,18 +29,19 @@ export class Steering {
       this.seen = cycle.revision;
       this.busy = true;
       show(cycle);
-      await Promise.all(cycle.inFlight.map((target) => this.steer(target)));
+      await Promise.all(cycle.inFlight.flatMap((target) => this.steer(target) ?? []));
       this.busy = false;
     }
   }
 
-  private async steer(target: InFlight): Promise<void> {
+  /** Not `async`: a promise costs a stack trace here, and most nodes need no word. */
+  private steer(target: InFlight): Promise<unknown> | undefined {
     const { cycle } = this;
     const { told, report } = target.state;
     const wanted = wishesFor(cycle, target);
-    if (!told || report?.sizeEffect || report?.end || JSON.stringify(told) === JSON.stringify(wanted)) return;
+    if (!told || report?.sizeEffect || report?.end || JSON.stringify(told) === JSON.stringify(wanted)) return undefined;
     target.state.told = wanted;
-    await tell(retirementId(cycle.settings.cluster, target.instanceId), amend, { ...wanted, cause: cycle.id });
+    return tell(retirementId(cycle.settings.cluster, target.instanceId), amend, { ...wanted, cause: cycle.id });
   }
 }
 
@@ -52,8 +55,17 @@ function wishesFor(cycle: Cycle, target: InFlight): Omit<Amendment, 'cause'> {
   };
 }
 
+/** The targets that the Temporal UI has room for. */
+function notable({ state: { targets, slots } }: Cycle): Target[] {
+  const slotted = new Set(slots.map(({ instanceId }) => instanceId));
+  const room = { waiting: MOST_ROWS, done: MOST_ROWS };
+  return targets.filter(
+    ({ instanceId, state: { is } }) => (is !== 'waiting' && is !== 'done') || slotted.has(instanceId) || room[is]-- > 0,
+  );
+}
+
 export function show(cycle: Cycle, ended = false) {
-  const status = statusOf(cycle, ended);
+  const status = statusOf(cycle, ended, ended ? undefined : notable(cycle));
   showDetails(status);
   setFacets(cycle.settings, { phase: status.phase, groups: status.groups });
   return status;

@@ -33,7 +33,7 @@ export async function fillWindow(cycle: Cycle): Promise<void> {
     group.ledger = paired(group.ledger, target.instanceId, spare?.instanceId);
     if (spare) group.landed[spare.zone] = (group.landed[spare.zone] ?? 0) + 1;
     target.begun = true;
-    target.state = { is: 'retiring', replacement: spare?.instanceId, closing };
+    cycle.retire(target, { replacement: spare && { instanceId: spare.instanceId, zone: spare.zone }, closing });
     cycle.state.slots.push({ instanceId: target.instanceId, nodeName: target.name, workloads: [] });
   }
   await seeOffDeparted(cycle);
@@ -49,7 +49,8 @@ async function seeOffDeparted(cycle: Cycle): Promise<void> {
   const setAside = await observe('See what became of nodes that left their group').findSetAside(ids);
   for (const target of departed.filter(({ state }) => cycle.advancing && state.is === 'waiting')) {
     const why = 'Somebody put it in Standby, or detached it';
-    target.state = setAside.includes(target.instanceId) ? { is: 'skipped', why } : { is: 'retiring' };
+    if (setAside.includes(target.instanceId)) target.state = { is: 'skipped', why };
+    else cycle.retire(target);
   }
 }
 

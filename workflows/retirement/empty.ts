@@ -64,6 +64,7 @@ async function isolate(run: Retirement, orders: Orders) {
       !run.stock,
     awaitRegistration: run.instance.nodeName === undefined && run.pendingHooks.length > 0,
   });
+  run.cordonedAt = Date.now();
   run.instance.nodeName = stock.node?.name ?? run.instance.nodeName;
   if (!run.stock?.node) run.stock = stock;
   if (run.deregistered.length === 0) run.deregistered = [...(stock.deregistered ?? [])];

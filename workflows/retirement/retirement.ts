@@ -49,6 +49,8 @@ export class Retirement {
 
   /** What the node held when it was first cordoned. */
   stock?: Isolated;
+  /** When it last was. From then on its labels keep controllers from registering it anywhere. */
+  cordonedAt?: number;
   etcd?: EtcdVisit;
   /** Whether there may be something to undo. True at first, for an earlier run may have been terminated outright. */
   marked = true;
@@ -111,7 +113,7 @@ export class Retirement {
   /** A reading of the load balancers from after this time will do. Nodes that leave together can then share one. */
   get leavingSince(): number {
     const fired = earliest(this.pendingHooks.map(({ firedAt }) => firedAt));
-    const asked = Math.max(Date.now() - SHARED_READING_MS, ...this.causes.map(({ joinedAt }) => joinedAt));
+    const asked = Math.max(Date.now() - SHARED_READING_MS, this.cordonedAt ?? Date.now());
     return Math.max(fired ?? asked, this.registeredAgainAt);
   }
 

@@ -5,7 +5,7 @@ import { unique } from '../model/lists';
 import { claimBudget, dropClaims, letGo, lock, locks, requestSlot, slotGranted } from '../model/messages';
 import { observe, readSettings } from './activities';
 import { type FreezeState, keepFreezeSwitch } from './fleet/freeze';
-import { historyIsLong, tell } from './flow';
+import { conditionBy, historyIsLong, tell } from './flow';
 
 /** With nothing held for this long, it ends. The next request starts another. */
 const IDLE_MS = HOUR;
@@ -93,7 +93,7 @@ export async function coordinator(held: Holdings = { locks: {}, slots: [], queue
 
     if (historyIsLong(settings)) {
       await takeBackFromDead(held.enlisted ?? []);
-      await condition(allHandlersFinished);
+      await conditionBy(allHandlersFinished);
       return continueAsNew<typeof coordinator>(held);
     }
     const busy = () => requests !== seen || (held.queue.length > 0 && held.slots.length < held.limit);

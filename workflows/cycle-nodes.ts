@@ -19,7 +19,7 @@ import { consultWindows, giveBackRoom, termsChangeAt } from './cycle/terms';
 import { restartStopwatches } from './cycle/timeouts';
 import { judge, nextJudgement } from './cycle/verdict';
 import { fillWindow, startRetirements } from './cycle/window';
-import { historyIsLong, uncancellable } from './flow';
+import { conditionBy, historyIsLong, uncancellable } from './flow';
 
 /**
  * Replaces the nodes that a CycleNodeRequest or NodeGroup manifest selects, a window at a time.
@@ -133,7 +133,7 @@ async function giveUp(cycle: Cycle, error: unknown): Promise<void> {
 
 /** Retirements are not children, and report to the workflow id, so they carry on undisturbed. */
 async function carryOn(cycle: Cycle, steering: Steering): Promise<never> {
-  await condition(() => steering.idle);
+  await conditionBy(() => steering.idle);
   return continueAsNew<typeof cycleNodes>(null, pack(cycle.state));
 }
 

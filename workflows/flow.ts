@@ -10,12 +10,16 @@ import { coordinatorId } from '../model/ids';
 import { letGo } from '../model/messages';
 import type { Settings } from '../model/settings';
 
-/** Waits for `test`, but not past `time`. Returns whether it holds. */
-export async function conditionBy(test: () => boolean, time: number | undefined): Promise<boolean> {
-  if (test()) return true;
-  if (time === undefined) await condition(test);
-  else if (time > Date.now()) await condition(test, time - Date.now());
-  return test();
+/**
+ * Waits for `test`, but not past `time`. Returns whether it holds. The SDK's `condition` is not enough where the answer
+ * can change back: it also ends if the test held only between two signals that arrived together.
+ */
+export async function conditionBy(test: () => boolean, time?: number): Promise<boolean> {
+  while (!test()) {
+    if (time === undefined) await condition(test);
+    else if (time <= Date.now() || !(await condition(test, time - Date.now()))) return test();
+  }
+  return true;
 }
 
 /**

@@ -38,8 +38,8 @@ async function serveCauses(run: Retirement): Promise<RetirementStatus> {
 
   // Causes are checked again after every await: one may join at any moment, also while the node is being restored.
   while (run.causes.length > 0 || run.marked || !reporter.idle) {
-    const { orders, agenda } = run;
-    if (orders) await pursue(run, orders, () => run.agenda !== agenda);
+    const { orders } = run;
+    if (orders) await pursue(run, orders);
     else if (run.causes.length > 0) await hold(run);
     else if (run.marked) await restore(run);
     else await condition(() => reporter.idle || run.causes.length > 0);
@@ -53,9 +53,10 @@ async function serveCauses(run: Retirement): Promise<RetirementStatus> {
 }
 
 /** Works toward the orders until they are met, they change, or a voluntary cause fails or times out. */
-async function pursue(run: Retirement, orders: Orders, changed: () => boolean): Promise<void> {
+async function pursue(run: Retirement, orders: Orders): Promise<void> {
+  run.pursued = run.agenda;
   try {
-    await interruptible(() => takeOut(run, orders), { when: changed, at: run.timesOutAt });
+    await interruptible(() => takeOut(run, orders), { when: () => run.hasOtherOrders, at: run.timesOutAt });
     run.expire(progressOf(run).waitingFor);
   } catch (error) {
     if (!(error instanceof TemporalFailure)) throw error;

@@ -47,7 +47,8 @@ export class Guest {
   /** Resolves once it has ended, with an error that quotes its last words. */
   async obituary(): Promise<Error> {
     await this.exited;
-    return new Error(`Process ${this.pid} has stopped. Its log ends:\n${this.lines.slice(-8).join('\n')}`);
+    const how = this.child.signalCode ?? `code ${this.child.exitCode ?? 0}`;
+    return new Error(`Process ${this.pid} has ended with ${how}. Its log ends:\n${this.lines.slice(-8).join('\n')}`);
   }
 
   signal(signal: NodeJS.Signals): void {

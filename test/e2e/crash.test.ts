@@ -1,3 +1,4 @@
+import { DEFAULT_DRAIN } from '../../model/request';
 import { BAD_IMAGE } from '../../sandbox';
 import { holdAt, pointsOf } from '../support/points';
 import { useRig } from '../support/rig';
@@ -70,6 +71,34 @@ test('a cycle and a healing go on after Temporal has restarted', async () => {
   await Promise.all(audits.map((audit) => audit.assert()));
   const { raw } = await rig.temporal.workflow.getHandle(ids[0]).describe();
   expect(raw.workflowExecutionInfo.firstRunId).not.toBe(raw.workflowExecutionInfo.execution.runId);
+});
+
+test('a leave to terminate and an abort that reach a busy worker together spare the node', async () => {
+  const stage = await rig.stage('together', { nodes: 1 });
+  const [{ instanceId, name: nodeName }] = stage.nodes;
+  const audit = await stage.audit();
+  // The test plays the cycle. This workflow, which no worker runs, only takes the reports.
+  const cycle = await rig.temporal.workflow.start('listener', { workflowId: 'together', taskQueue: 'nobody' });
+  const cause = cycle.workflowId;
+  const retirement = await rig.temporal.workflow.signalWithStart('retireNode', {
+    workflowId: `node/sandbox/${instanceId}`,
+    taskQueue: 'noderoll/sandbox',
+    args: [{ instanceId, nodeName, group: stage.name }],
+    signal: 'join',
+    signalArgs: [{ kind: 'cycle', id: cause, drain: DEFAULT_DRAIN, checks: [], timeoutMs: 600_000 }],
+  });
+  await stage.statusWhen(retirement.workflowId, ({ phase }) => phase === 'Drained');
+
+  await rig.worker.kill();
+  await retirement.signal('progress', { activity: 'none', waitingFor: [], blocked: false });
+  await retirement.signal('release', { cause, serial: 1, shrink: false });
+  await retirement.signal('amend', { cause, withdrawn: true });
+  await rig.startWorker();
+
+  expect(await retirement.result()).toMatchObject({ phase: 'Aborted' });
+  await cycle.terminate();
+  expect(stage.awsCalls('TerminateInstanceInAutoScalingGroup')).toEqual([]);
+  await audit.assert({ capacityDip: { together: 1 } });
 });
 
 test('a worker that is evicted by its own drain hands over, and dead workflows are made good', async () => {

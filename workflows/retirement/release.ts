@@ -7,7 +7,7 @@ import { awaitEtcdMembers } from '../etcd/gate';
 import { announcing, type Emptiness } from './empty';
 import type { Retirement } from './retirement';
 
-/** Lets the instance go. If the node has gained a pod meanwhile, it does nothing, and `run.taken` stays unset. */
+/** Lets the instance go. If the node has gained a pod or other orders meanwhile, `run.taken` stays unset. */
 export async function release(run: Retirement, orders: Orders, emptiness: Emptiness): Promise<void> {
   const drained = emptiness.is === 'empty' ? emptiness.drain : undefined;
   const result = emptiness.is === 'out-of-time' ? run.settings.failedDrainResult : 'CONTINUE';
@@ -17,6 +17,8 @@ export async function release(run: Retirement, orders: Orders, emptiness: Emptin
   }
   try {
     const shrink = await decideShrink(run);
+    // The cancellation for an abort or a pause may be a step behind, and nothing can cancel what follows.
+    if (run.hasOtherOrders) return;
     run.terminating = true;
     const effect = await CancellationScope.nonCancellable(() =>
       act(`Terminate ${run.instance.instanceId}`).terminateInstance({ ...run.instance, shrink, drained }),
@@ -37,9 +39,7 @@ async function decideShrink(run: Retirement): Promise<boolean> {
   const causes = run.active.filter(isVoluntary).map(({ cause }) => cause);
   if (!causes.some(({ kind }) => kind === 'cycle')) return causes.some(({ shrink }) => shrink);
   run.enter('Drained');
-  const { agenda } = run;
-  // A leave that comes together with a pause is not acted on: the cancellation is on its way.
-  await condition(() => run.leave !== undefined && run.agenda === agenda);
+  await condition(() => run.leave !== undefined);
   return run.leave?.shrink ?? false;
 }
 

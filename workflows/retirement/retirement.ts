@@ -82,6 +82,8 @@ export class Retirement {
   since = Date.now();
   /** What each running activity waits for, by its type. */
   readonly waits = new Map<string, Progress & { step?: Step }>();
+  /** The agenda with which the steps under way began. */
+  pursued?: string;
   epoch = '';
   private epochs = 0;
   /** How often the instance has come back from the warm pool, only to leave again. */
@@ -129,6 +131,10 @@ export class Retirement {
   get agenda(): string {
     const ids = this.active.map(({ cause }) => cause.id);
     return JSON.stringify([this.orders, ids, this.returns, earliest(this.causes.map(timeoutOf))]);
+  }
+
+  get hasOtherOrders(): boolean {
+    return this.agenda !== this.pursued;
   }
 
   join(cause: Cause): void {

@@ -47,10 +47,19 @@ async function allowDisruptions({ name, bench: { sandbox } }: Site, maxUnavailab
 }
 
 async function abortInMidDrain(site: Site, strategy: string): Promise<void> {
-  const { aws, until } = site.bench.sandbox;
+  const { sandbox, temporal } = site.bench;
   await allowDisruptions(site, 0);
   await site.startCycle({ strategy });
-  const isOut = () => !aws.targets().some(({ balancer, state }) => balancer === site.name && state === 'serving');
-  await until('the node has left its load balancer', isOut, PATIENCE);
+  // By its history, so that the abort comes at the same place in every run.
+  const retirement = temporal.workflow.getHandle(`node/sandbox/${site.nodes[0]?.instanceId ?? ''}`);
+  const isOut = async () => {
+    const events = (await retirement.fetchHistory()).events ?? [];
+    const step = events.find(
+      (each) => each.activityTaskScheduledEventAttributes?.activityType?.name === 'deregisterTargets',
+    );
+    const completed = events.map((each) => Number(each.activityTaskCompletedEventAttributes?.scheduledEventId));
+    return step !== undefined && completed.includes(Number(step.eventId));
+  };
+  await sandbox.until('the node has left its load balancer', isOut, { ...PATIENCE, intervalMs: 500 });
   await site.signal('abort');
 }

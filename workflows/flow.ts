@@ -1,4 +1,5 @@
 import {
+  ActivityFailure,
   CancellationScope,
   condition,
   getExternalWorkflowHandle,
@@ -21,6 +22,13 @@ export async function conditionBy(test: () => boolean, time?: number): Promise<b
   }
   return true;
 }
+
+/**
+ * Temporal does not retry an activity that it has been asked to cancel. If one fails or times out before it hears of
+ * that, its passing trouble reaches the workflow, and must not be taken for a refusal.
+ */
+export const wasCancelled = (error: unknown) =>
+  isCancellation(error) || (error instanceof ActivityFailure && error.retryState === 'CANCEL_REQUESTED');
 
 /**
  * Runs `work` until it ends, `when` holds or the time `at` comes. In the last two cases it cancels the work and waits
@@ -48,14 +56,14 @@ export async function interruptible<T>(
   }
   const result = await outcome;
   if ('value' in result) return result;
-  if (isCancellation(result.error) && !CancellationScope.current().consideredCancelled) return undefined;
+  if (wasCancelled(result.error) && !CancellationScope.current().consideredCancelled) return undefined;
   throw result.error;
 }
 
 /** Like `Promise.all`, but one failure does not leave the others running unwatched. */
 export async function together(...work: Promise<unknown>[]): Promise<void> {
   const failures = (await Promise.allSettled(work)).filter((result) => result.status === 'rejected');
-  const failure = failures.find(({ reason }) => isCancellation(reason)) ?? failures[0];
+  const failure = failures.find(({ reason }) => wasCancelled(reason)) ?? failures[0];
   if (failure) throw failure.reason;
 }
 

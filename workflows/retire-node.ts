@@ -1,4 +1,4 @@
-import { ApplicationFailure, condition, isCancellation, sleep, TemporalFailure } from '@temporalio/workflow';
+import { ApplicationFailure, condition, sleep, TemporalFailure } from '@temporalio/workflow';
 import { isPaused, isVoluntary, type Orders } from '../model/causes';
 import { MINUTE, SECOND } from '../model/duration';
 import { textOf } from '../model/interventions';
@@ -7,7 +7,7 @@ import type { RetirementStatus } from '../model/status';
 import { reasonOf } from '../model/text';
 import { act, readSettings } from './activities';
 import { awaitEtcdMembers, leaveEtcdGate } from './etcd/gate';
-import { interruptible, together, uncancellable } from './flow';
+import { interruptible, together, uncancellable, wasCancelled } from './flow';
 import { type Emptiness, emptyNode, leaveLoadBalancersAnyway } from './retirement/empty';
 import { release, seeOff } from './retirement/release';
 import { Reporter } from './retirement/reporter';
@@ -111,7 +111,7 @@ async function insist(run: Retirement, orders: Orders): Promise<Emptiness> {
     try {
       return await emptyNode(run, orders);
     } catch (error) {
-      if (isCancellation(error) || !(error instanceof TemporalFailure)) throw error;
+      if (wasCancelled(error) || !(error instanceof TemporalFailure)) throw error;
       run.waits.set('refusal', { waitingFor: [reasonOf(error)], blocked: true });
       await sleep(pause);
     }

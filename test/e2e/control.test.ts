@@ -1,3 +1,4 @@
+import { DEFAULT_DRAIN } from '../../model/request';
 import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
@@ -205,4 +206,35 @@ test.concurrent("a policy that denies the cycle's marks fails it, rather than ha
   expect(await stage.cycle()).toMatchObject({ phase: 'Failed', message: expect.stringContaining('Not here') });
 
   await audit.assert();
+});
+
+test.concurrent('a step that meets an outage while it is being cancelled does not fail its node', async () => {
+  const stage = await rig.stage('mishap', { nodes: 1 });
+  const audit = await stage.audit();
+  const deletion = rig.sandbox.proxy.faults.hold(stage.nodeCall('DELETE'), 'after');
+  const { id } = await rig.noderoll.retire(stage.nodes[0].name);
+  await deletion.reached;
+
+  // A new cause starts the steps over. The test reports the failure, as a worker would that had not heard of that yet.
+  const retirement = rig.temporal.workflow.getHandle(id);
+  await retirement.signal('join', {
+    kind: 'retire',
+    id: 'second',
+    drain: DEFAULT_DRAIN,
+    checks: [],
+    timeoutMs: 600_000,
+  });
+  const { activityId } = await stage.until('the step is being cancelled', async () => {
+    const { events } = await retirement.fetchHistory();
+    const asked = events.find((event) => event.activityTaskCancelRequestedEventAttributes);
+    return (
+      asked &&
+      events.findLast((event) => event.activityTaskScheduledEventAttributes).activityTaskScheduledEventAttributes
+    );
+  });
+  await rig.temporal.activity.fail({ workflowId: id, activityId }, new Error('socket hang up'));
+  deletion.release();
+
+  expect((await stage.result(id)).phase).toBe('Successful');
+  await audit.assert({ capacityDip: { mishap: 1 } });
 });

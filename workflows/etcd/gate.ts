@@ -1,11 +1,11 @@
-import { ApplicationFailure, isCancellation, sleep } from '@temporalio/workflow';
+import { ApplicationFailure, sleep } from '@temporalio/workflow';
 import type { Passage } from '../../activities/etcd/gate';
 import { isVoluntary, type Orders } from '../../model/causes';
 import { formatDuration } from '../../model/duration';
 import { unique } from '../../model/lists';
 import { DEFAULT_TIMEOUTS } from '../../model/request';
 import { observe } from '../activities';
-import { handBack, interruptible } from '../flow';
+import { handBack, interruptible, wasCancelled } from '../flow';
 import type { EtcdVisit, Retirement } from '../retirement/retirement';
 
 const isOrdinary = ({ hosted }: EtcdVisit) =>
@@ -24,7 +24,7 @@ export async function passEtcdGate(run: Retirement, orders: Orders): Promise<voi
     if (await interruptible(() => enter(run, visit), { at })) return;
   } catch (error) {
     // At a deadline the node would be terminated as it is. A deadline overrides budgets, but never this gate.
-    if (!isCancellation(error) || Date.now() < (orders.deadline ?? Infinity)) throw error;
+    if (!wasCancelled(error) || Date.now() < (orders.deadline ?? Infinity)) throw error;
   }
   throw failure(`${run.name} is not touched. Its time ran out while it waited for`, run, 'enterEtcdGate');
 }

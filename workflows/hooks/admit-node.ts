@@ -1,11 +1,11 @@
-import { ActivityFailure, ApplicationFailure, isCancellation, proxySinks, sleep } from '@temporalio/workflow';
+import { ActivityFailure, ApplicationFailure, proxySinks, sleep } from '@temporalio/workflow';
 import type { LaunchOutcome } from '../../activities/hooks/launch';
 import { SECOND } from '../../model/duration';
 import type { EventSinks, NodeEvent } from '../../model/events';
 import type { Launch } from '../../model/hooks';
 import { reasonOf } from '../../model/text';
 import { act, observe } from '../activities';
-import { interruptible } from '../flow';
+import { interruptible, wasCancelled } from '../flow';
 import { showProgress, showWait } from './waiting';
 
 const { events } = proxySinks<EventSinks>();
@@ -39,7 +39,7 @@ async function awaitNode(launch: Launch): Promise<LaunchOutcome> {
       try {
         return await look();
       } catch (error) {
-        if (isCancellation(error) || !(error instanceof ActivityFailure)) throw error;
+        if (wasCancelled(error) || !(error instanceof ActivityFailure)) throw error;
         if (Date.now() >= launch.deadline) return { is: 'late', why: reasonOf(error) };
         showWait(reasonOf(error), launch.deadline);
         await sleep(Math.min(pause, launch.deadline - Date.now()));

@@ -2,7 +2,6 @@ import {
   ApplicationFailure,
   ChildWorkflowCancellationType,
   executeChild,
-  isCancellation,
   ParentClosePolicy,
   setHandler,
   sleep,
@@ -16,7 +15,7 @@ import type { Settings } from '../../model/settings';
 import { reasonOf } from '../../model/text';
 import { act, observe, readSettings } from '../activities';
 import type { cycleNodes } from '../cycle-nodes';
-import { conditionBy, handBack, interruptible } from '../flow';
+import { conditionBy, handBack, interruptible, wasCancelled } from '../flow';
 import { showProgress, showWait } from './waiting';
 
 const ATTEMPTS = 5;
@@ -57,7 +56,7 @@ async function replace(instance: Instance, settings: Settings): Promise<Outcome>
     try {
       return await cycleInTurn(instance, settings);
     } catch (error) {
-      if (isCancellation(error) || !(error instanceof TemporalFailure)) throw error;
+      if (wasCancelled(error) || !(error instanceof TemporalFailure)) throw error;
       const why = reasonOf(error.cause ?? error);
       if (attempt === ATTEMPTS) return { is: 'still-there', why };
       const pause = settings.livenessIntervalMs * 4 ** (attempt - 1);

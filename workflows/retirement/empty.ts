@@ -1,4 +1,4 @@
-import { isCancellation, setHandler } from '@temporalio/workflow';
+import { setHandler } from '@temporalio/workflow';
 import type { Drain } from '../../activities/drain';
 import type { Registration } from '../../model/aws';
 import { isVoluntary, type Orders } from '../../model/causes';
@@ -9,7 +9,7 @@ import { slotGranted } from '../../model/messages';
 import { reasonOf, some } from '../../model/text';
 import { act, observe } from '../activities';
 import { passEtcdGate } from '../etcd/gate';
-import { conditionBy, handBack, together } from '../flow';
+import { conditionBy, handBack, together, wasCancelled } from '../flow';
 import type { Retirement } from './retirement';
 
 /** What a queued hook keeps in hand besides its pods' grace: the default deregistration delay, and a minute. */
@@ -150,7 +150,7 @@ export async function leaveLoadBalancersAnyway(run: Retirement, orders: Orders):
   const at = Math.max(latestStartOf(orders), Date.now() + run.settings.settleMs);
   if (await conditionBy(() => run.stock !== undefined, at)) return;
   await leaveLoadBalancers(run, orders).catch((error: unknown) => {
-    if (isCancellation(error)) throw error;
+    if (wasCancelled(error)) throw error;
     run.note(`${run.name} could not leave its load balancers: ${reasonOf(error)}`);
   });
 }
@@ -194,7 +194,7 @@ export async function announcing<T>(run: Retirement, kinds: EventKind[], work: P
   try {
     return await work;
   } catch (error) {
-    if (!isCancellation(error)) for (const kind of kinds) run.announce(`${kind}Failed`, reasonOf(error));
+    if (!wasCancelled(error)) for (const kind of kinds) run.announce(`${kind}Failed`, reasonOf(error));
     throw error;
   }
 }

@@ -36,7 +36,9 @@ export class Site {
     readonly name: string,
     readonly nodes: SandboxNode[],
   ) {
-    const note = (call: Call) => void (isMutating(call) && this.isConcernedBy(call) && this.changes.push(call));
+    const note = (call: Call) => {
+      if (isMutating(call) && this.isConcernedBy(call)) this.changes.push(call);
+    };
     bench.sandbox.aws.faults.observe(note);
     bench.sandbox.proxy.faults.observe(note);
   }

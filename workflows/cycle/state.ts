@@ -118,7 +118,7 @@ export interface SlotState {
   waitingFor?: string[];
 }
 
-/** Thousands of targets repeat their keys, groups and zones. Deflated, they take an eighth of the room in a payload. */
+/** Thousands of targets repeat their keys, groups and zones. Deflated, they take far less room in a payload. */
 export const pack = (state: CycleState): Uint8Array => deflateSync(strToU8(JSON.stringify(state)));
 
 export const unpack = (packed: Uint8Array) => JSON.parse(strFromU8(inflateSync(packed))) as CycleState;

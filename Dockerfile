@@ -6,7 +6,7 @@ WORKDIR /app
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --include=dev --ignore-scripts
 COPY . .
-RUN npm run build && rm -r dist/bench dist/chaos dist/.tsbuildinfo
+RUN npm run build && rm -r dist/bench dist/chaos dist/conformance dist/.tsbuildinfo
 RUN npm prune --omit=dev --ignore-scripts
 # Temporal ships its native module for five platforms.
 RUN find node_modules/@temporalio/core-bridge/releases -mindepth 1 -maxdepth 1 ! -name "$(uname -m)-unknown-linux-gnu" -exec rm -r {} +

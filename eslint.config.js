@@ -3,7 +3,18 @@ const { importX, createNodeResolver } = require('eslint-plugin-import-x');
 const globals = require('globals');
 const ts = require('typescript-eslint');
 
-const folders = ['model', 'workflows', 'activities', 'client', 'worker', 'sandbox', 'cli', 'bench', 'chaos'];
+const folders = [
+  'model',
+  'workflows',
+  'activities',
+  'client',
+  'worker',
+  'sandbox',
+  'cli',
+  'bench',
+  'chaos',
+  'conformance',
+];
 
 /** Confines a folder to the folders that it may import. `typesOnly` ones may be imported for their types alone. */
 function layer(folder, { uses = [], typesOnly = [], also = [] }) {

@@ -6,6 +6,7 @@ module.exports = {
   transformIgnorePatterns: ['/node_modules/(?!(@kubernetes/client-node|openid-client|oauth4webapi|jose)/)'],
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
   setupFiles: ['<rootDir>/test/support/environment.js'],
+  testSequencer: '<rootDir>/test/support/sequencer.js',
   testTimeout: 180_000,
   maxConcurrency: 5,
 };

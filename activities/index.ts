@@ -1,24 +1,37 @@
-import { findClosed, joinRetirements, queueForSlot, takeLocks } from './coordination';
-import { markTargets, shieldReplacements, unmarkTargets, unshieldReplacements } from './cycle-marks';
-import { detachInstances, reattachInstance } from './detach';
-import { drainNode, waitForVolumes } from './drain';
+import { findClosed, joinRetirements, queueForSlot, takeLocks } from './coordinator/requests';
+import { markTargets, shieldReplacements, unmarkTargets, unshieldReplacements } from './cycle/marks';
+import { detachInstances, reattachInstance } from './cycle/detach';
+import { drainNode } from './retirement/drain';
+import { waitForVolumes } from './retirement/volumes';
 import { etcdWork } from './etcd';
-import { fleetWork } from './fleet';
-import { hookWork } from './hooks';
-import { findSetAside, waitUntilGone } from './instance';
-import { deleteNode, fenceNode, isolateNode, restoreNode } from './isolate';
-import { awaitHealthCheck, sendTrigger } from './node-checks';
-import { requestRetirement } from './node-request';
-import { repairWork } from './operations';
-import { makePlan } from './plan';
-import { completeHooks, terminateInstance } from './release';
-import { claimGroup, recordChanges, releaseGroup, setDesired } from './resize';
-import { readRequest, survey } from './survey';
-import { deregisterTargets, findTargets, registerTargets } from './targets';
-import { asActivity, type Task } from './task';
-import { look, watch } from './watch';
-import type { World } from './world';
-import { findStrandedPods } from './zonal';
+import { scheduleWork } from './schedule';
+import { brokenNodeWork } from './broken';
+import { intakeWork } from './intake';
+import { findPausedByHand, switchFreeze } from './coordinator/freeze';
+import { purgeWarmPool, retireStale } from './cycle/warm-pool';
+import { readHealthGates, watchHealthGates } from './gates/health';
+import { askForRoom, awaitCycle, readWindows } from './gates/start';
+import { findSetAside, waitUntilGone } from './retirement/instance';
+import { deleteNode, fenceNode, isolateNode, restoreNode } from './retirement/cordon';
+import { awaitHealthCheck, sendTrigger } from './retirement/checks';
+import { requestRetirement } from './retirement/request';
+import { repairWork } from './repair';
+import { rollbackWork } from './rollback';
+import { lookAtCluster, watchCluster } from './rollout/watch';
+import { lowerMinimum } from './migrate/minimum';
+import { findHomelessPod } from './migrate/pods';
+import { makePlan } from './plan/plan';
+import { completeHooks, terminateInstance } from './retirement/terminate';
+import { claimGroup, recordChanges, releaseGroup } from './cycle/claim';
+import { findExtras } from './cycle/extras';
+import { launchInZones } from './cycle/launch';
+import { setDesired } from './cycle/resize';
+import { readRequest, survey } from './cycle/survey';
+import { deregisterTargets, findTargets, registerTargets } from './balancers/deregister';
+import { asActivity, type Task } from './runtime/task';
+import { look, watch } from './cycle/watch';
+import type { Clients } from './clients';
+import { findStrandedPods } from './cycle/zones';
 
 /** Histories hold these names: renaming one breaks the workflows that are running. */
 const work = {
@@ -29,13 +42,23 @@ const work = {
   // Cycling groups
   ...{ readRequest, makePlan, survey, look, watch, findStrandedPods, findSetAside, joinRetirements },
   ...{ claimGroup, recordChanges, setDesired, releaseGroup, detachInstances, reattachInstance },
+  ...{ launchInZones, findExtras },
   ...{ markTargets, unmarkTargets, shieldReplacements, unshieldReplacements },
-  ...hookWork,
+  ...{ purgeWarmPool, retireStale },
+  // Migrating
+  ...{ lowerMinimum, findHomelessPod },
+  // Gates
+  ...{ awaitCycle, readWindows, askForRoom, readHealthGates, watchHealthGates },
+  // For a rollout
+  ...{ lookAtCluster, watchCluster },
+  ...intakeWork,
   ...etcdWork,
+  ...brokenNodeWork,
   ...repairWork,
-  ...fleetWork,
+  ...rollbackWork,
+  ...scheduleWork,
   // Coordinating
-  ...{ takeLocks, queueForSlot, findClosed },
+  ...{ takeLocks, queueForSlot, findClosed, switchFreeze, findPausedByHand },
 };
 
 type Bound<Work> = {
@@ -44,10 +67,10 @@ type Bound<Work> = {
     : never;
 };
 
-export function createActivities(world: World) {
+export function createActivities(clients: Clients) {
   const entries = Object.entries(work) as [string, (task: Task, ...args: unknown[]) => Promise<unknown>][];
-  const bound = Object.fromEntries(entries.map(([name, each]) => [name, asActivity(world, each)]));
-  return { ...(bound as Bound<typeof work>), readSettings: () => Promise.resolve(world.settings) };
+  const bound = Object.fromEntries(entries.map(([name, each]) => [name, asActivity(clients, each)]));
+  return { ...(bound as Bound<typeof work>), readSettings: () => Promise.resolve(clients.settings) };
 }
 
 export type Activities = ReturnType<typeof createActivities>;

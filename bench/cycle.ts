@@ -1,37 +1,51 @@
-import { type Figure, round, warmUp, withBench } from './harness';
+import type { Pod, Sandbox } from '../sandbox';
+import { type Figure, isGrantedEviction, MAIN, round, warmUp, withBench } from './harness';
 
 const NODES = 12;
-const WIDTH = 3;
+export const WIDTH = 3;
 const BOOT_MS = 10_000;
-const POD_STOP_MS = 2000;
+export const POD_STOP_MS = 2000;
 /** Each wave boots and then drains. The pods' start overlaps the next boot. */
 const FLOOR = ((NODES / WIDTH) * (BOOT_MS + POD_STOP_MS)) / 1000;
 
-/** A cycle with the worker's default settings, against what the sandbox's delays alone would take. */
+/** The command `cycle` from its start to its exit, with the default settings, against what the sandbox's delays alone would take. */
 export function cycle(): Promise<Figure[]> {
   return withBench({ podStopMs: POD_STOP_MS }, {}, async (bench) => {
-    const { sandbox, noderoll } = bench;
+    const { sandbox } = bench;
     await warmUp(bench);
-    await Promise.all([sandbox.addGroup({ name: 'workers', nodes: NODES }), sandbox.addNamespace('shop')]);
-    const pods = await sandbox.addDeployment({ namespace: 'shop', name: 'web', group: 'workers', replicas: 3 * NODES });
-    sandbox.aws.bootTime('workers', BOOT_MS);
+    const pods = await addGroupToCycle(sandbox);
     const audit = await sandbox.audit({ groups: ['workers'], namespaces: ['shop'] });
 
-    const seconds = await bench.secondsOf((await noderoll.cycle({ groups: ['workers'], concurrency: WIDTH })).id);
+    const start = Date.now();
+    await runCycleCommand(sandbox, '--name', 'bench', '--concurrency', `${WIDTH}`);
+    const seconds = (Date.now() - start) / 1000;
+    const inWorkflow = await bench.secondsOf('cycle/sandbox/bench');
 
     const evictions = Object.keys((await audit.assert()).evictions).length;
-    const detail = `${NODES} nodes, ${WIDTH} at a time: ${round(seconds, 1)} s, floor ${FLOOR} s; ${evictions} evictions of ${pods.length} pods`;
+    const detail = `${NODES} nodes, ${WIDTH} at a time: ${round(seconds, 1)} s, of which ${round(inWorkflow, 1)} s in the workflow; floor ${FLOOR} s; ${evictions} evictions of ${pods.length} pods`;
     return [
       {
         name: 'Cycle, against its floor',
         value: round(seconds / FLOOR),
         unit: 'times',
-        target: { atMost: 1.15 },
+        target: { atMost: 1.1 },
         detail,
       },
       { name: 'Evictions per pod', value: round(evictions / pods.length), unit: '', target: { atMost: 1.05 }, detail },
     ];
   });
+}
+
+/** Adds the group `workers`, and returns its pods, which are in the namespace `shop`. */
+export async function addGroupToCycle(sandbox: Sandbox): Promise<Pod[]> {
+  await Promise.all([sandbox.addGroup({ name: 'workers', nodes: NODES }), sandbox.addNamespace('shop')]);
+  sandbox.aws.bootTime('workers', BOOT_MS);
+  return sandbox.addDeployment({ namespace: 'shop', name: 'web', group: 'workers', replicas: 3 * NODES });
+}
+
+export async function runCycleCommand(sandbox: Sandbox, ...flags: string[]): Promise<void> {
+  const command = sandbox.run([MAIN, 'cycle', 'workers', '--yes', ...flags]);
+  if ((await command.exited) !== 0) throw await command.exitError();
 }
 
 /** From `kill -9` in mid-drain, with a second worker polling, to that worker's first eviction. */
@@ -50,9 +64,7 @@ export function recovery(): Promise<Figure[]> {
     await sandbox.kube.patch('/apis/policy/v1/namespaces/default/poddisruptionbudgets/web', {
       spec: { minAvailable: 0 },
     });
-    const eviction = await sandbox.until('the drain goes on', () =>
-      sandbox.proxy.calls.find(({ path }) => path.endsWith('/eviction')),
-    );
+    const eviction = await sandbox.until('the drain goes on', () => sandbox.proxy.calls.find(isGrantedEviction));
     await bench.secondsOf(id);
 
     const seconds = (Date.parse(eviction.time) - killedAt) / 1000;

@@ -11,16 +11,10 @@ const FLOOR = ((PODS - 1) * START_MS + STOP_MS) / 1000;
 /** Drains 8 pods under `maxUnavailable: 1`, with noderoll and with kubectl in the same sandbox. */
 export function drain(): Promise<Figure[]> {
   return withBench({ podStartMs: START_MS, podStopMs: STOP_MS }, {}, async (bench) => {
-    const { sandbox, noderoll } = bench;
+    const { noderoll } = bench;
     await warmUp(bench);
     const ours = await timeDrain(bench, 'ours', async (node) => bench.secondsOf((await noderoll.drain(node)).id));
-    const kubectl = await timeDrain(bench, 'kubectl', async (node) => {
-      const start = Date.now();
-      await promisify(execFile)(sandbox.programs.kubectl, ['drain', node], {
-        env: { ...sandbox.env, HOME: sandbox.dir },
-      });
-      return (Date.now() - start) / 1000;
-    });
+    const kubectl = await timeDrain(bench, 'kubectl', (node) => drainWithKubectl(bench, node));
     const detail = `noderoll ${round(ours, 1)} s, kubectl drain ${round(kubectl, 1)} s, floor ${FLOOR} s`;
     return [
       {
@@ -33,6 +27,13 @@ export function drain(): Promise<Figure[]> {
       { name: 'Drain, against its floor', value: round(ours / FLOOR), unit: 'times', target: { atMost: 1.25 }, detail },
     ];
   });
+}
+
+/** Returns how many seconds it took. */
+export async function drainWithKubectl({ sandbox }: Bench, node: string): Promise<number> {
+  const start = Date.now();
+  await promisify(execFile)(sandbox.programs.kubectl, ['drain', node], { env: { ...sandbox.env, HOME: sandbox.dir } });
+  return (Date.now() - start) / 1000;
 }
 
 async function timeDrain({ sandbox }: Bench, name: string, run: (node: string) => Promise<number>): Promise<number> {

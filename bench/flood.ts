@@ -1,4 +1,4 @@
-import { type Figure, round, warmUp, withBench } from './harness';
+import { type Figure, median, round, warmUp, withBench } from './harness';
 import { addHookedGroup } from './hooks';
 
 const ROUNDS = 9;
@@ -19,12 +19,11 @@ export function emptyHook(): Promise<Figure[]> {
       times.push((Date.parse(time) - firedAt) / 1000);
       await sandbox.until('the Node is deleted', () => !sandbox.cluster.nodes.get(node.name));
     }
-    times.sort((a, b) => a - b);
-    const detail = `${ROUNDS} hooks, from ${round(times[0] ?? NaN)} to ${round(times.at(-1) ?? NaN)} s`;
+    const detail = `${ROUNDS} hooks, from ${round(Math.min(...times))} to ${round(Math.max(...times))} s`;
     return [
       {
         name: 'Hook on an empty node',
-        value: round(times[(ROUNDS - 1) / 2] ?? NaN),
+        value: round(median(times)),
         unit: 's at the median',
         target: { atMost: 1 },
         detail,

@@ -1,41 +1,60 @@
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { Noderoll } from '../client';
-import { groupBy } from '../model/lists';
-import { type Guest, type Sandbox, type SandboxOptions, startSandbox } from '../sandbox';
+import { LARGE_REPLIES } from '../client/temporal';
+import { groupBy } from '../model/runtime/lists';
+import { type Subprocess, type Sandbox, type SandboxOptions, startSandbox } from '../sandbox';
 
-const MAIN = join(__dirname, '..', 'cli', 'main.js');
+export const MAIN = join(__dirname, '..', 'cli', 'main.js');
 
 /** One result. Targets are ratios or counts within one run, so that they mean the same on any machine. */
 export interface Figure {
   name: string;
   value: number;
   unit: string;
-  target: { atMost: number } | { atLeast: number };
+  target?: { atMost: number } | { atLeast: number };
   /** The measurements behind it. */
   detail: string;
 }
 
-export type Benchmark = () => Promise<Figure[]>;
+/** Makes figures that each have an upper limit, and that all come of the same run. */
+export const limitsOf =
+  (detail: string) =>
+  (name: string, value: number, unit: string, atMost: number): Figure => ({
+    name,
+    value: round(value),
+    unit,
+    target: { atMost },
+    detail,
+  });
 
 export interface Bench {
   sandbox: Sandbox;
   noderoll: Noderoll;
   temporal: Client;
-  worker: Guest;
-  startWorker(): Promise<Guest>;
+  worker: Subprocess;
+  startWorker(): Promise<Subprocess>;
   /** Waits for a workflow to succeed, and returns the seconds from its first run's start to its end. */
   secondsOf(id: string): Promise<number>;
 }
 
-/** Runs `work` against a new sandbox with one worker. `settings` are the worker's `NODEROLL_*` variables. */
-export async function withBench<T>(
+/** Runs `work` against a new sandbox that has no group. */
+export async function withSandbox<T>(options: SandboxOptions, work: (sandbox: Sandbox) => Promise<T>): Promise<T> {
+  const sandbox = await startSandbox({ scenario: { groups: [] }, ui: false, ...options });
+  return work(sandbox).finally(() => sandbox.stop());
+}
+
+/** The same, with one worker. `settings` are the worker's `NODEROLL_*` variables. */
+export function withBench<T>(
   options: SandboxOptions,
   settings: Record<string, string>,
   work: (bench: Bench) => Promise<T>,
 ): Promise<T> {
-  const sandbox = await startSandbox({ scenario: { groups: [] }, ui: false, onProgress: () => undefined, ...options });
-  const closers: (() => Promise<unknown>)[] = [() => sandbox.stop()];
+  return withSandbox(options, (sandbox) => withWorker(sandbox, settings, work));
+}
+
+async function withWorker<T>(sandbox: Sandbox, settings: Record<string, string>, work: (bench: Bench) => Promise<T>) {
+  const closers: (() => Promise<unknown>)[] = [];
   const startWorker = async () => {
     // Its Kubernetes calls go through the sandbox's proxy, where they can be counted and broken.
     const worker = sandbox.run([MAIN, 'worker'], { KUBECONFIG: sandbox.proxy.kubeconfig('worker'), ...settings });
@@ -46,7 +65,8 @@ export async function withBench<T>(
   try {
     const worker = await startWorker();
     const noderoll = await Noderoll.connect({ env: sandbox.env, timeoutMs: 60_000 });
-    const temporal = new Client({ connection: await Connection.connect({ address: sandbox.temporal.address }) });
+    const connection = await Connection.connect({ address: sandbox.temporal.address, channelArgs: LARGE_REPLIES });
+    const temporal = new Client({ connection });
     closers.unshift(
       () => noderoll.close(),
       () => temporal.connection.close(),
@@ -74,7 +94,17 @@ export async function warmUp({ sandbox, noderoll, ...bench }: Bench): Promise<vo
   undo();
 }
 
+/** A blocked drain also sends evictions, which their budget refuses. */
+export const isGrantedEviction = ({ path, status }: { path: string; status?: number }) =>
+  path.endsWith('/eviction') && status === 201;
+
 export const round = (value: number, digits = 2) => Number(value.toFixed(digits));
+
+export function median(values: number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  const middle = (sorted.length - 1) / 2;
+  return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;
+}
 
 /** `3 DescribeInstances, 1 CreateTags`, the commonest first. */
 export function tally(calls: { action: string }[]): string {

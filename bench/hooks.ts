@@ -1,5 +1,5 @@
 import type { Sandbox, SandboxNode } from '../sandbox';
-import { type Figure, round, tally, warmUp, withBench } from './harness';
+import { type Figure, median, round, tally, warmUp, withBench } from './harness';
 
 /** In half of the rounds the drain takes longer, and in the others the deregistration. */
 const ROUNDS = [1, 2, 3, 4].flatMap(() => [
@@ -29,14 +29,13 @@ export function hookLatency(): Promise<Figure[]> {
     for (const { node, drainSeconds, delaySeconds } of rounds) {
       extras.push((await timeScaleIn(sandbox, node)) - Math.max(drainSeconds, delaySeconds));
     }
-    await seeOff(sandbox, nodes);
+    await awaitNodesDeleted(sandbox, nodes);
     await audit.assert({ desired: { [name]: 0 } });
 
-    const [lower = NaN, upper = NaN] = [...extras].sort((a, b) => a - b).slice(extras.length / 2 - 1);
     return [
       {
         name: 'From notice to completion, beyond drain and deregistration',
-        value: round((lower + upper) / 2),
+        value: round(median(extras)),
         unit: 's at the median',
         target: { atMost: 3 },
         detail: `drain and deregistration taking longer in turn: ${extras.map((each) => round(each, 1)).join(', ')} s`,
@@ -58,7 +57,7 @@ export function balancerCalls(): Promise<Figure[]> {
     const audit = await sandbox.audit({ groups: [name], namespaces: [name] });
 
     const seconds = Math.max(...(await Promise.all(nodes.map((node) => timeScaleIn(sandbox, node)))));
-    await seeOff(sandbox, nodes);
+    await awaitNodesDeleted(sandbox, nodes);
     await audit.assert({ desired: { [name]: 0 } });
 
     const calls = sandbox.aws.calls.filter(({ service }) => service === 'elb' || service === 'elbv2');
@@ -82,7 +81,7 @@ export async function addHookedGroup(sandbox: Sandbox, name: string, size: numbe
 }
 
 /** The seconds from the termination, which fires the hook at once, to the call that completes the hook. */
-async function timeScaleIn({ aws, until, scaleIn }: Sandbox, { instanceId }: SandboxNode): Promise<number> {
+export async function timeScaleIn({ aws, until, scaleIn }: Sandbox, { instanceId }: SandboxNode): Promise<number> {
   const firedAt = Date.now();
   await scaleIn(instanceId);
   const { time } = await until(
@@ -93,6 +92,6 @@ async function timeScaleIn({ aws, until, scaleIn }: Sandbox, { instanceId }: San
   return (Date.parse(time) - firedAt) / 1000;
 }
 
-async function seeOff({ cluster, until }: Sandbox, nodes: SandboxNode[]): Promise<void> {
+async function awaitNodesDeleted({ cluster, until }: Sandbox, nodes: SandboxNode[]): Promise<void> {
   await until('the Nodes are deleted', () => nodes.every(({ name }) => !cluster.nodes.get(name)));
 }

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { sum } from '../model/lists';
-import type { Bench } from './harness';
+import { sum } from '../model/runtime/lists';
+import { type Bench, type Figure, limitsOf } from './harness';
 
 // What a cycle of the group `workers` has cost in Temporal, and what a worker has, as Linux's /proc tells.
 
@@ -21,6 +21,15 @@ export async function readHistories({ temporal }: Bench, cycleId: string) {
     });
   }
   return { events: sum(lengths), bytes, largestHistory, longest: Math.max(...lengths), largestPayload };
+}
+
+export function againstTemporalLimits(histories: Awaited<ReturnType<typeof readHistories>>, detail: string): Figure[] {
+  const limit = limitsOf(detail);
+  return [
+    limit('The largest payload of the largest cycle', histories.largestPayload / 1024, 'KB', 2048),
+    limit('The longest history of the largest cycle', histories.longest, 'events', 51_200),
+    limit('The largest history of the largest cycle', histories.largestHistory / 2 ** 20, 'MB', 50),
+  ];
 }
 
 export function peakMegabytes(pid: number): number {

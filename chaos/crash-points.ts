@@ -1,12 +1,16 @@
 import { type Bench, withBench } from '../bench/harness';
-import { reasonOf } from '../model/text';
+import { reasonOf } from '../model/runtime/text';
+import type { Profile } from '../sandbox/aws';
 import type { HoldPoint } from '../sandbox/faults';
-import { type Call, titleOf, wasTurnedDown } from './calls';
+import { type Call, isReadMarker, titleOf, wasTurnedDown } from './calls';
+import { recordChanges } from './changes';
 import { SCENARIOS } from './scenarios';
-import { SETTINGS, Site } from './site';
+import { SETTINGS, TestGroup } from './test-group';
 
 /** How many runs share one death of the worker. Each has to reach its point before the first one's call times out. */
 const TOGETHER = 14;
+/** A sandbox takes a quarter as long to start as a batch to run, and slows down as it fills. */
+const BATCHES_PER_SANDBOX = 4;
 /** A run may end without making the call, for it was needless that time. The point then gets another run. */
 const TRIES = 4;
 
@@ -23,8 +27,10 @@ type Outcome = { is: 'passed' | 'unreached' } | { is: 'failed'; why: string };
 const nameOf = ({ scenario, title, nth, when }: Point) => `${scenario}, ${when} ${title} (${nth})`;
 
 /** Kills the worker just before each mutating call of each scenario, and just after it with the reply lost. */
-export async function crashPoints(scenarios: string[], print: (line: string) => void): Promise<boolean> {
-  const lists = await withBench({}, SETTINGS, (bench) => Promise.all(scenarios.map((each) => enumerate(bench, each))));
+export async function crashPoints(scenarios: string[], aws: Profile, print: (line: string) => void): Promise<boolean> {
+  const lists = await withBench({ aws }, SETTINGS, (bench) =>
+    Promise.all(scenarios.map((each) => enumerate(bench, each))),
+  );
   for (const [at, list] of lists.entries()) {
     const titles = list.flatMap(({ when, title }) => (when === 'before' ? title : []));
     print(`${scenarios[at] ?? ''}: ${list.length} points, around ${titles.join(', ')}`);
@@ -32,10 +38,10 @@ export async function crashPoints(scenarios: string[], print: (line: string) => 
   const queue = lists.flat().map((point) => ({ point, tries: 0 }));
   const total = queue.length;
   let passed = 0;
-  while (queue.length > 0) {
+  const runBatch = async (bench: Bench, name: string) => {
     const batch = queue.splice(0, TOGETHER);
     const points = batch.map(({ point }) => point);
-    const outcomes = await withBench({}, SETTINGS, (bench) => crashTogether(bench, points));
+    const outcomes = await crashTogether(bench, name, points);
     for (const [at, { point, tries }] of batch.entries()) {
       const outcome = outcomes[at];
       if (outcome?.is === 'passed') passed += 1;
@@ -44,51 +50,78 @@ export async function crashPoints(scenarios: string[], print: (line: string) => 
       else print(`NOT REACHED in ${TRIES} runs: ${nameOf(point)}`);
     }
     print(`${passed} of ${total} crash points passed, ${queue.length} to go`);
+  };
+  while (queue.length > 0) {
+    await withBench({ aws }, SETTINGS, async (bench) => {
+      for (let at = 0; at < BATCHES_PER_SANDBOX && queue.length > 0; at += 1) await runBatch(bench, `point-${at}`);
+    });
   }
   return passed === total;
 }
 
 async function setUp(bench: Bench, name: string, scenario: string) {
-  const { begin, ends, allowances, hook = false } = SCENARIOS[scenario] ?? {};
-  const site = await Site.build(bench, name, { nodes: 1, zones: ['us-east-1a'], replicas: 2, hook, balancer: true });
-  const audit = await site.audit();
+  const {
+    begin,
+    ends,
+    allowances,
+    verify,
+    migrates,
+    notes,
+    nodes = 1,
+    hook = false,
+    zones = ['us-east-1a'],
+  } = SCENARIOS[scenario] ?? {};
+  const group = await TestGroup.create(bench, name, {
+    nodes,
+    zones,
+    replicas: 2,
+    hook,
+    balancer: 'nlb by noderoll',
+    ...(migrates && { min: 1, destination: { nodes: 0, max: 1 } }),
+  });
+  await SCENARIOS[scenario]?.prepare?.(group);
+  const audit = await group.audit();
+  await SCENARIOS[scenario]?.setUp?.(group);
   const run = async () => {
-    await begin?.(site);
-    await site.untilQuiet();
-    await audit.assert(allowances?.(name));
-    const status = ends === undefined ? undefined : await site.outcome();
-    if (status && (status.phase !== ends || status.notes.length > 0)) {
+    await begin?.(group);
+    await group.untilIdle();
+    await audit.assert({ ...allowances?.(name), ...(await verify?.(group)) });
+    const status = ends === undefined ? undefined : await group.outcome();
+    if (status && (status.phase !== ends || status.notes.some((note) => !notes?.test(note)))) {
       throw new Error(`It ended ${status.phase}: ${[status.message, ...status.notes].join('; ')}`);
     }
   };
-  return { site, run };
+  return { changes: recordChanges(group), run };
 }
 
 async function enumerate(bench: Bench, scenario: string): Promise<Point[]> {
-  const { site, run } = await setUp(bench, scenario, scenario);
+  const { changes, run } = await setUp(bench, scenario, scenario);
   await run();
-  return site.changes
-    .filter((call) => !wasTurnedDown(call))
+  // Only the first read marker is sure to be written in every run.
+  const isFirstOfItsTitle = (call: Call) => changes.find((each) => titleOf(each) === titleOf(call)) === call;
+  return changes
+    .filter((call) => !wasTurnedDown(call) && (!isReadMarker(call) || isFirstOfItsTitle(call)))
     .map(titleOf)
+    .filter((title) => SCENARIOS[scenario]?.points?.test(title) ?? true)
     .flatMap((title, at, titles) => {
       const nth = titles.slice(0, at + 1).filter((each) => each === title).length;
       return (['before', 'after'] as const).map((when) => ({ scenario, title, nth, when }));
     });
 }
 
-function isAt({ title, nth }: Point, { changes }: Site, call: Call): boolean {
+function isAt({ title, nth }: Point, changes: Call[], call: Call): boolean {
   if (!changes.includes(call) || titleOf(call) !== title || wasTurnedDown(call)) return false;
   const earlier = changes.slice(0, changes.indexOf(call));
   return earlier.filter((each) => titleOf(each) === title && !wasTurnedDown(each)).length >= nth - 1;
 }
 
-async function crashTogether(bench: Bench, points: Point[]): Promise<Outcome[]> {
+async function crashTogether(bench: Bench, name: string, points: Point[]): Promise<Outcome[]> {
   const ready = await Promise.all(
-    points.map(async (point, at) => ({ point, ...(await setUp(bench, `point-${at}`, point.scenario)) })),
+    points.map(async (point, at) => ({ point, ...(await setUp(bench, `${name}-${at}`, point.scenario)) })),
   );
   const { aws, proxy } = bench.sandbox;
-  const runs = ready.map(({ point, site, run }) => {
-    const isIt = (call: Call) => isAt(point, site, call);
+  const runs = ready.map(({ point, changes, run }) => {
+    const isIt = (call: Call) => isAt(point, changes, call);
     const holds = [aws.faults.hold(isIt, point.when), proxy.faults.hold(isIt, point.when)];
     const failure = run().then(() => undefined, reasonOf);
     const reached = Promise.race([...holds.map((each) => each.reached.then(() => true)), failure.then(() => false)]);
@@ -98,7 +131,7 @@ async function crashTogether(bench: Bench, points: Point[]): Promise<Outcome[]> 
 
   await bench.worker.kill();
   for (const each of runs.flatMap(({ holds }) => holds)) each.release();
-  await bench.startWorker();
+  bench.worker = await bench.startWorker();
 
   return Promise.all(
     runs.map(async (run): Promise<Outcome> => {

@@ -1,14 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Bench } from '../bench/harness';
-import type { Guest } from '../sandbox';
+import type { Subprocess } from '../sandbox';
 import type { AwsFaultKind } from '../sandbox/aws';
-import type { Random } from './random';
+import { Random } from '../sandbox/random';
 
 /** Past every heartbeat timeout, so that Temporal gives the frozen worker's activities to the other. */
 const FREEZE_MS = 11_000;
-const OUTAGES = 5;
 
-type Outage = (bench: Bench, random: Random, workers: Guest[]) => Promise<unknown>;
+type Outage = (bench: Bench, random: Random, workers: Subprocess[]) => Promise<unknown>;
 
 const flaky = (kind: AwsFaultKind, match: RegExp): Outage =>
   async function ({ sandbox }, random) {
@@ -63,19 +62,30 @@ const KINDS: Record<string, Outage> = {
   },
 };
 
-/** Strikes the whole sandbox with one outage after another. */
-export async function causeOutages(bench: Bench, workers: Guest[], random: Random, log: (line: string) => void) {
+export const OUTAGE_KINDS = Object.keys(KINDS).length;
+
+/** Causes one outage of the whole sandbox after another. No kind comes twice before each has come once. */
+export async function causeOutages(
+  bench: Bench,
+  workers: Subprocess[],
+  seed: number,
+  count: number,
+  log: (line: string) => void,
+) {
+  const random = new Random(seed, 'outages');
+  const left: string[] = [];
   // Drawn beforehand: how many draws an outage takes depends on timing.
-  const plan = Array.from({ length: OUTAGES }, () => ({
-    pause: random.between(300, 2500),
-    kind: random.pick(Object.keys(KINDS)),
-  }));
+  const plan = Array.from({ length: count }, () => {
+    if (left.length === 0) left.push(...Object.keys(KINDS));
+    const [kind = ''] = left.splice(random.between(0, left.length - 1), 1);
+    return { pause: random.between(300, 2500), kind };
+  });
   for (const { pause, kind } of plan) {
     await sleep(pause);
     log(kind);
     await KINDS[kind]?.(bench, random, workers);
     await sleep(500);
     const dead = workers.find(({ isAlive }) => !isAlive);
-    if (dead) throw await dead.obituary();
+    if (dead) throw await dead.exitError();
   }
 }

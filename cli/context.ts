@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Noderoll } from '../client';
 import { DeclinedError } from './exit';
 import type { Io } from './io';
-import { type Spell, speller } from './output/hints';
+import { type CommandWriter, commandWriter } from './status/hints';
 import type { Terminal } from './output/terminal';
 
 /** What a command's definition is given. */
@@ -23,9 +23,9 @@ export interface CommonFlags {
 export interface Context {
   io: Io;
   json: boolean;
-  /** Where to talk to people: standard error under `--json`, which keeps standard output for programs. */
-  talk: Terminal;
-  spell: Spell;
+  /** Where to print for people: standard error under `--json`, which keeps standard output for programs. */
+  terminal: Terminal;
+  commandLine: CommandWriter;
   noderoll: Noderoll;
 }
 
@@ -45,12 +45,12 @@ export async function connected(
     namespace: temporalNamespace,
     env: io.env,
   });
-  const spell = speller([
+  const commandLine = commandWriter([
     ...(temporalAddress ? ['--temporal-address', temporalAddress] : []),
     ...(temporalNamespace ? ['--temporal-namespace', temporalNamespace] : []),
   ]);
   try {
-    app.finish(await work({ io, json, talk: json ? io.err : io.out, spell, noderoll }));
+    app.finish(await work({ io, json, terminal: json ? io.err : io.out, commandLine, noderoll }));
   } finally {
     await noderoll.close();
   }

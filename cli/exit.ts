@@ -34,6 +34,10 @@ export function exitCodeOfOutcome(status: Observed): number {
 }
 
 export function adviceFor(error: unknown): string | undefined {
+  if (error instanceof NoWorkerError && error.slow)
+    return 'Nothing was started or sent. Try again, or give the workers more CPU.';
+  if (error instanceof TemporalUnreachableError && error.answered)
+    return "Try again. If it goes on, read Temporal's own logs.";
   if (error instanceof NoWorkerError)
     return 'Nothing was started or sent. Is `noderoll worker` running for this cluster?';
   if (error instanceof TemporalUnreachableError) return 'Check TEMPORAL_ADDRESS and the other TEMPORAL_* settings.';

@@ -1,8 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type Amount, isAmount, parseDuration } from '../client/model';
 
-export const ID_HELP = "a workflow id, a cycle's name, a node's name or an instance id";
+export const ID_HELP = "a workflow id, a cycle's or a rollout's name, a node's name or an instance id";
+export const ID_OR_GROUP_HELP = `${ID_HELP}; or a group's name, for its running or latest cycle`;
 export const NODE_HELP = "a node's name or an instance id";
+export const DATA_LOSS_HELP = "go ahead although the data of a volume is on a node's own disks";
+export const POD_SURGE_HELP = "start each Deployment's pod elsewhere before it is evicted";
+export const NO_POD_SURGE_HELP = "surge only annotated pods, whatever the worker's default";
 export const ETCD_RISK_HELP = 'go ahead although an etcd would go down, or its health cannot be read';
 
 export const jsonFlag = () => new Option('--json', 'print JSON on standard output');

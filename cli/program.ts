@@ -1,15 +1,18 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command } from 'commander';
-import { addCycleCommands } from './commands/cycle';
-import { addFreezeCommands, addGroupsCommand } from './commands/fleet';
-import { addInspectCommands } from './commands/inspect';
-import { addLocalCommands } from './commands/local';
-import { addNodeCommands } from './commands/node';
-import { addOperationsCommands } from './commands/operations';
-import { addScheduleCommands } from './commands/schedule';
-import { addSteerCommands } from './commands/steer';
-import { addWorkerCommands } from './commands/worker';
+import { addCycleCommands } from './cycle/commands';
+import { addFreezeCommands, addGroupsCommand } from './schedule/group-commands';
+import { addStatusCommands } from './status/commands';
+import { addLocalCommands } from './sandbox/commands';
+import { addNodeCommands } from './retirement/commands';
+import { addOperationsCommands } from './repair/commands';
+import { addRehearsalCommands } from './rehearsal/commands';
+import { addRollbackCommand } from './rollback/commands';
+import { addRetryCommand, addRolloutCommand } from './rollout/commands';
+import { addScheduleCommands } from './schedule/commands';
+import { addControlCommands } from './control/commands';
+import { addWorkerCommands } from './worker/commands';
 import type { App } from './context';
 
 const EPILOGUE = `
@@ -30,13 +33,17 @@ export function buildProgram(app: App): Command {
     .configureHelp({ subcommandTerm: (command) => command.name() })
     .addHelpText('after', EPILOGUE);
   addCycleCommands(program.commandsGroup('Replace and remove nodes:'), app);
+  addRehearsalCommands(program, app);
   addNodeCommands(program, app);
   addScheduleCommands(program, app);
-  addInspectCommands(program.commandsGroup('Watch:'), app);
+  addRolloutCommand(program, app);
+  addStatusCommands(program.commandsGroup('Watch:'), app);
   addGroupsCommand(program, app);
-  addSteerCommands(program.commandsGroup('Steer:'), app);
+  addControlCommands(program.commandsGroup('Steer:'), app);
+  addRetryCommand(program, app);
   addFreezeCommands(program, app);
   addOperationsCommands(program.commandsGroup('Explain and recover:'), app);
+  addRollbackCommand(program, app);
   addWorkerCommands(program.commandsGroup('Run:'), app);
   addLocalCommands(program, app);
   return program.helpCommand('help [command]', "show a command's flags");

@@ -1,4 +1,4 @@
-import type { Finding } from '../model/plan';
+import type { Finding } from '../model/plan/plan';
 
 /** The base of every error that the library throws, other than `InputError`. */
 export class NoderollError extends Error {
@@ -27,24 +27,38 @@ export class UnreachableError extends NoderollError {
 
 export class TemporalUnreachableError extends UnreachableError {
   override readonly name = 'TemporalUnreachableError';
+  /** Temporal was reached, but is overloaded or cannot reach its own database. */
+  readonly answered: boolean;
 
   constructor(
     readonly address: string,
     detail: string,
-    options?: ErrorOptions,
+    options?: ErrorOptions & { answered?: boolean },
   ) {
-    super(`Cannot reach Temporal at ${address}: ${detail}`, options);
+    const problem = options?.answered
+      ? `Temporal at ${address} answers with an error`
+      : `Cannot reach Temporal at ${address}`;
+    super(`${problem}: ${detail}`, options);
+    this.answered = options?.answered ?? false;
   }
 }
 
 export class NoWorkerError extends UnreachableError {
   override readonly name = 'NoWorkerError';
+  /** A worker kept asking for tasks, so it is alive, but it did not answer in time. */
+  readonly slow: boolean;
 
   constructor(
     readonly taskQueue: string,
-    options?: ErrorOptions,
+    options?: ErrorOptions & { lastWorker?: string; slow?: boolean },
   ) {
-    super(`No worker answers on task queue ${taskQueue}`, options);
+    const { lastWorker = '', slow = false } = options ?? {};
+    const aside = lastWorker && `. The last to ask for work, ${lastWorker}, has stopped or is overloaded`;
+    const message = slow
+      ? `Worker ${lastWorker} is running on task queue ${taskQueue}, but is too slow to answer`
+      : `No worker answers on task queue ${taskQueue}${aside}`;
+    super(message, options);
+    this.slow = slow;
   }
 }
 
@@ -61,3 +75,6 @@ export class BlockedError extends NoderollError {
     super(['Not started, because the cycle would be blocked:', ...blockers.map(({ message }) => message)].join('\n  '));
   }
 }
+
+/** The cluster has no schedule of that name. */
+export class NoScheduleError extends RefusedError {}

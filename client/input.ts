@@ -10,8 +10,13 @@ export {
   type NodeGroupManifest,
   parseSelector,
   type Problem,
+  readAnyManifests,
+  readRequestsAndRollouts,
+  type RolloutManifest,
+  type ScheduleManifest,
   type ScheduleOptions,
   toSchedule,
   withOverrides,
+  withOwnNodeGroups,
 } from '../model/input';
-export { type CycleInput, validate, type ValidRequest } from './requests';
+export { type CycleInput, validate, type ValidRequest } from './cycle/requests';

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
 import { parse } from 'yaml';
-import { SECOND } from '../model/duration';
-import { isMapping } from '../model/mapping';
+import { SECOND } from '../model/runtime/duration';
+import { isMapping } from '../model/runtime/mapping';
 import { SettingsError } from './errors';
 import { type TemporalSettings, temporalSettings } from './temporal';
 

@@ -16,6 +16,9 @@ export interface TemporalSettings {
   apiKey?: string;
 }
 
+/** Lets a channel take the most that Temporal sends. gRPC's default of 4 MB is less than a page of a large cycle's history. */
+export const LARGE_REPLIES = { 'grpc.max_receive_message_length': 128 * 1024 * 1024 };
+
 type Env = Readonly<Record<string, string | undefined>>;
 
 /** Reads the variables that the Temporal CLI reads. An empty variable counts as unset. */

@@ -9,14 +9,28 @@
 - { feature: core, group: apps, resource: statefulsets, verbs: [list, watch] }
 - { feature: core, group: policy, resource: poddisruptionbudgets, verbs: [list, watch] }
 - { feature: core, group: storage.k8s.io, resource: volumeattachments, verbs: [list, watch] }
+- { feature: plan, group: '', resource: persistentvolumes, verbs: [list] }
+- { feature: plan, group: batch, resource: jobs, verbs: [get] }
+- { feature: plan, group: admissionregistration.k8s.io, resource: validatingwebhookconfigurations, verbs: [list] }
+- { feature: podSurge, group: '', resource: namespaces, verbs: [get] }
+- { feature: podSurge, group: '', resource: services, verbs: [list] }
+- { feature: podSurge, group: '', resource: resourcequotas, verbs: [list] }
+- { feature: podSurge, group: apps, resource: deployments, verbs: [get] }
+- { feature: podSurge, group: networking.k8s.io, resource: networkpolicies, verbs: [list] }
 - { feature: events, group: '', resource: events, verbs: [create], namespace: default }
+- { feature: balancerDetails, group: '', resource: services, verbs: [list] }
 - { feature: drift, group: apps, resource: controllerrevisions, verbs: [list] }
+- { feature: heartbeats, group: coordination.k8s.io, resource: leases, verbs: [list], namespace: kube-node-lease }
 - { feature: druid, group: druid.gardener.cloud, resource: etcds, verbs: [get, list] }
 - { feature: resources, group: noderoll.dev, resource: cyclenoderequests, verbs: [get, list, watch, patch] }
 - { feature: resources, group: noderoll.dev, resource: cyclenoderequests/status, verbs: [patch] }
 - { feature: resources, group: noderoll.dev, resource: cyclenodestatuses, verbs: [list, watch, create, patch, delete] }
 - { feature: resources, group: noderoll.dev, resource: nodegroups, verbs: [list, watch] }
 - { feature: resources, group: noderoll.dev, resource: nodegroups/status, verbs: [patch] }
+- { feature: resources, group: noderoll.dev, resource: schedules, verbs: [get, list, watch, patch] }
+- { feature: resources, group: noderoll.dev, resource: schedules/status, verbs: [patch] }
 - { feature: cyclops, group: atlassian.com, resource: cyclenoderequests, verbs: [get, list, watch, patch] }
 - { feature: cyclops, group: atlassian.com, resource: cyclenodestatuses, verbs: [list, watch, create, patch, delete] }
 - { feature: cyclops, group: atlassian.com, resource: nodegroups, verbs: [list] }
+- { feature: expiry, group: noderoll.dev, resource: cyclenoderequests, verbs: [delete] }
+- { feature: expiry, group: atlassian.com, resource: cyclenoderequests, verbs: [delete] }

@@ -25,7 +25,8 @@ temporal:
     # A Secret with `tls.crt` and `tls.key`, for mutual TLS.
     clientSecret: ''
 
-# The worker's settings file: any flag of `noderoll worker --help`, in camel case.
+# The worker's settings file: any flag of `noderoll worker --help`, in camel case. Helm refuses one that is
+# unknown, or of the wrong form.
 settings: {}
 #  region: eu-west-1
 #  queueName: [noderoll-prod]
@@ -43,9 +44,13 @@ serviceAccount:
 
 rbac:
   create: true
-  # Features whose permissions are withheld: events, drift, druid, resources.
+  # Features whose permissions are withheld: plan, events, balancerDetails, drift, heartbeats, druid, resources.
   # Those for Cyclops' resources are granted only with settings.serveCyclops.
+  # Requests may be deleted only with settings.deleteRequestsAfter.
   without: []
+  # Where the worker may read what pod surge needs: true for everywhere, or a list of namespaces.
+  # settings.podSurge grants it everywhere.
+  podSurge: false
   # Secrets that the worker may read, for etcd-druid sidecars with TLS.
   secrets: []
   #  - { namespace: etcd, name: ca-etcd }

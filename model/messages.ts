@@ -1,20 +1,21 @@
 import type { QueryDefinition, SignalDefinition, UpdateDefinition } from '@temporalio/common';
-import type { ClusterBudget } from './budget';
-import type { Cause } from './causes';
-import type { Freeze, FreezeOutcome } from './freeze';
-import type { NodeReport, Progress } from './reports';
-import type { Step } from './status';
+import type { ClusterBudget } from './gates/cluster-budget';
+import type { Cause } from './retirement/causes';
+import type { Freeze, FreezeOutcome } from './coordinator/freeze';
+import type { NodeReport, Progress } from './retirement/reports';
+import type { Attribution, Step } from './status/status';
 
 // Plain objects, not the SDK's `defineSignal`, so that the client can use them without loading the workflow runtime.
 export const signal = <Args extends unknown[] = []>(name: string) =>
   ({ type: 'signal', name }) as SignalDefinition<Args>;
-export const query = <Result>(name: string) => ({ type: 'query', name }) as QueryDefinition<Result>;
+export const query = <Result, Args extends unknown[] = []>(name: string) =>
+  ({ type: 'query', name }) as QueryDefinition<Result, Args>;
 export const update = <Result, Args extends unknown[]>(name: string) =>
   ({ type: 'update', name }) as UpdateDefinition<Result, Args>;
 
 // Between workflows and activities.
 
-/** What a cycle wants of its own cause in a retirement. */
+/** What a cycle wants of its own cause in a retirement, or the freeze of a person's. */
 export interface Amendment {
   cause: string;
   paused?: boolean;
@@ -23,8 +24,8 @@ export interface Amendment {
   withdrawn?: boolean;
 }
 
-/** A cycle's leave to terminate a drained node. It lapses if the node turns out not to be empty after all. */
-export interface Release {
+/** A cycle's consent to terminate a drained node. It lapses if the node turns out not to be empty after all. */
+export interface TerminationPermit {
   cause: string;
   serial: number;
   shrink: boolean;
@@ -32,10 +33,13 @@ export interface Release {
 
 export const join = signal<[Cause]>('join');
 export const amend = signal<[Amendment]>('amend');
-export const release = signal<[Release]>('release');
+export const permitTermination = signal<[TerminationPermit]>('release');
 export const report = signal<[NodeReport]>('report');
 /** From a long activity to its own workflow. `activity` is the activity's type. */
 export const progress = signal<[Progress & { activity: string; step?: Step }]>('progress');
+
+/** From a rollout to one of its cycles. */
+export const holdForRollout = signal<[Attribution & { held: boolean }]>('holdForRollout');
 
 // To and from the coordinator.
 

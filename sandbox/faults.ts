@@ -65,7 +65,7 @@ export class Faults<Call, Kind> {
     return { reached: reached.promise, release };
   }
 
-  /** Shows each call as it arrives, while the world is still as its sender found it. */
+  /** Shows each call as it arrives, before it has had any effect. */
   observe(observer: (call: Call) => void): void {
     this.observers.push(observer);
   }

@@ -3,6 +3,7 @@ import { parse } from 'yaml';
 import { z } from 'zod';
 import type { Builders } from './builders';
 import type { Kube } from './kubernetes/client';
+import { type Snapshot, snapshotSchema } from './rehearsal/snapshot';
 
 export const REGION = 'us-east-1';
 
@@ -59,7 +60,7 @@ export class ScenarioError extends Error {
 }
 
 /** Takes the path of a YAML file, or its contents already parsed. */
-export async function loadScenario(source: string | Scenario): Promise<Scenario> {
+export async function loadScenario(source: string | Scenario | Snapshot): Promise<Scenario | Snapshot> {
   const name = typeof source === 'string' ? `Scenario ${source}` : 'The scenario';
   let contents: unknown = source;
   try {
@@ -67,13 +68,14 @@ export async function loadScenario(source: string | Scenario): Promise<Scenario>
   } catch (cause) {
     throw new ScenarioError(`${name} cannot be read: ${(cause as Error).message}`, { cause });
   }
-  const result = schema.safeParse(contents);
+  const isSnapshot = typeof contents === 'object' && contents !== null && 'kind' in contents;
+  const result = (isSnapshot ? snapshotSchema : schema).safeParse(contents);
   if (!result.success) throw new ScenarioError(`${name} is not valid:\n${z.prettifyError(result.error)}`);
   return result.data;
 }
 
 /** Without `groups` there is one, `workers`, of this many nodes. Manifests are applied in order, and not waited for. */
-export async function stage(scenario: Scenario, nodes: number, builders: Builders, kube: Kube): Promise<void> {
+export async function applyScenario(scenario: Scenario, nodes: number, builders: Builders, kube: Kube): Promise<void> {
   const { groups = [{ name: 'workers', nodes }], manifests = [] } = scenario;
   await Promise.all(groups.map((spec) => builders.addGroup(spec)));
   for (const object of manifests) {

@@ -6,6 +6,19 @@ const { bundleWorkflowCode, DefaultLogger } = require('@temporalio/worker');
 const dist = join(__dirname, '..', 'dist');
 
 chmodSync(join(dist, 'cli', 'main.js'), 0o755);
-bundleWorkflowCode({ workflowsPath: join(dist, 'workflows', 'index.js'), logger: new DefaultLogger('WARN') }).then(
-  ({ code }) => writeFileSync(join(dist, 'workflow-bundle.js'), code),
-);
+async function bundle(entry, name, preloadModules = []) {
+  const workflowsPath = join(dist, 'workflows', entry);
+  const workflowInterceptorModules = [join(dist, 'workflows', 'runtime', 'query-guard.js')];
+  const { code } = await bundleWorkflowCode({
+    workflowsPath,
+    workflowInterceptorModules,
+    preloadModules,
+    // Webpack would drop the preloading of a package that says it has no side effects.
+    webpackConfigHook: (config) => ({ ...config, optimization: { ...config.optimization, sideEffects: false } }),
+    logger: new DefaultLogger('WARN'),
+  });
+  writeFileSync(join(dist, name), code);
+}
+
+// fflate builds 200 KB of constant tables as it loads. Preloaded, it does so once, and not for each cached workflow.
+bundle('rollout/index.js', 'rollout-bundle.js').then(() => bundle('index.js', 'workflow-bundle.js', ['fflate']));

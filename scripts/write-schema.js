@@ -1,5 +1,7 @@
-// Writes schema/request.schema.json from the zod schema. Run `npm run build` first.
-const { requestJsonSchema } = require('../dist/model/input');
+// Writes schema/ from the zod schemas. Run `npm run build` first.
+const { requestJsonSchema, rolloutJsonSchema, scheduleJsonSchema } = require('../dist/model/input');
 const { writeFormatted } = require('./generated');
 
 writeFormatted('schema/request.schema.json', JSON.stringify(requestJsonSchema()));
+writeFormatted('schema/schedule.schema.json', JSON.stringify(scheduleJsonSchema()));
+writeFormatted('schema/rollout.schema.json', JSON.stringify(rolloutJsonSchema()));

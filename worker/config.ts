@@ -2,14 +2,17 @@ import { readFileSync } from 'node:fs';
 import { closest } from 'fastest-levenshtein';
 import { parse } from 'yaml';
 import { temporalSettings } from '../client/temporal';
-import { isMapping } from '../model/mapping';
-import { reasonOf } from '../model/text';
+import { CLUSTER_NAME } from '../model/runtime/ids';
+import type { GateSource } from '../model/input/gate-sources';
+import { isMapping } from '../model/runtime/mapping';
+import { reasonOf } from '../model/runtime/text';
+import { readGateSources } from './gates/options';
 import { type Channels, readChannels } from './notify/options';
 import type { Option } from './option-kinds';
 import { OPTIONS } from './options';
 
 type Values = { [Name in keyof typeof OPTIONS]: (typeof OPTIONS)[Name]['default'] };
-export type Config = Values & { cluster: string; channels: Channels };
+export type Config = Values & { cluster: string; channels: Channels; sources: Record<string, GateSource> };
 
 type Env = Readonly<Record<string, string | undefined>>;
 
@@ -54,16 +57,17 @@ export function readConfig(flags: Env, env: Env): Config {
 
   const { cluster = '' } = values;
   if (cluster === '') problems.push('No cluster is named: pass --cluster, or set NODEROLL_CLUSTER');
-  else if (!/^[\w][\w.-]{0,99}$/.test(cluster))
+  else if (!CLUSTER_NAME.test(cluster))
     problems.push("The cluster's name must be up to 100 letters, digits, dots, dashes and underscores");
   const channels = readChannels(env, problems);
+  const sources = readGateSources(values, env, problems);
   try {
     temporalSettings(env);
   } catch (error) {
     problems.push(reasonOf(error));
   }
   if (problems.length > 0) throw new ConfigError(problems);
-  return { ...values, cluster, channels };
+  return { ...values, cluster, channels, sources };
 }
 
 function readFile(path: string, problems: string[]): Record<string, string> {

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import type { InjectedSinks } from '@temporalio/worker';
-import type { Cluster } from '../activities/kubernetes/cluster';
-import { failedWith } from '../activities/kubernetes/transport';
-import type { EventSinks, NodeEvent } from '../model/events';
-import { hasEnded } from '../model/status';
-import { reasonOf, truncate } from '../model/text';
+import type { Cluster } from '../activities/clients/kubernetes/cluster';
+import { failedWith } from '../activities/clients/kubernetes/transport';
+import type { EventSinks, NodeEvent } from '../model/status/events';
+import { hasEnded } from '../model/status/status';
+import { reasonOf, truncate } from '../model/runtime/text';
 import { countEvent, countPhase } from './metrics/counters';
 import { startNotifiers } from './notify';
 import type { ServiceContext } from './service';
@@ -13,7 +13,7 @@ const REMEMBERED = 1000;
 
 /** Logs, counts and passes on what workflows announce. Sinks are not called on replay, and nothing waits for them. */
 export function createSinks(context: ServiceContext): InjectedSinks<EventSinks> {
-  const { world, log } = context;
+  const { clients, log } = context;
   // Temporal runs a workflow's last task again if news came in the meantime, and the task announces the same again.
   const heard = new Set<string>();
   const isRepeat = (...parts: string[]) => {
@@ -36,7 +36,7 @@ export function createSinks(context: ServiceContext): InjectedSinks<EventSinks> 
           };
           log[event.reason.endsWith('Failed') ? 'warn' : 'info'](fields, event.message);
           countEvent(event);
-          publish(world.cluster, runId, event).catch((error: unknown) => {
+          publish(clients.cluster, runId, event).catch((error: unknown) => {
             log.warn({ ...fields, error: reasonOf(error) }, 'A Kubernetes event could not be recorded');
           });
         },

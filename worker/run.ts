@@ -2,13 +2,13 @@ import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities';
-import { backoff, sleep } from '../activities/time';
-import { createWorld } from '../activities/world';
-import type { TemporalSettings } from '../client/temporal';
-import { taskQueueOf } from '../model/ids';
+import { backoff, sleep, unlessAborted } from '../activities/runtime/time';
+import { createClients } from '../activities/clients';
+import { LARGE_REPLIES, type TemporalSettings } from '../client/temporal';
+import { taskQueueOf } from '../model/runtime/ids';
 import { DEFAULT_SETTINGS, type Settings } from '../model/settings';
-import { reasonOf } from '../model/text';
-import { ensureAttributes } from './attributes';
+import { reasonOf } from '../model/runtime/text';
+import { settleAttributes } from './search-attributes';
 import type { Config } from './config';
 import { doctorActivities } from './doctor';
 import { createSinks } from './events';
@@ -18,10 +18,14 @@ import { type Logger, logRetry } from './log';
 import { withMetrics } from './metrics';
 import type { Health } from './metrics/server';
 import { notifierActivities } from './notify';
-import { awaitPairing, guardPairing } from './pairing';
+import { awaitClusterMatch, guardClusterMatch } from './doctor/cluster-match';
 import { serveResources } from './resources';
+import { serveRollouts } from './rollout';
 import type { ServiceContext } from './service';
 import { keepHeapsSmall, TUNING } from './tuning';
+
+/** The longest that a worker puts off its first task for the sake of its informers. */
+const WARM_UP_MS = 20_000;
 
 /** Runs a worker until `stop` fires. It starts, and stays up, whether or not Temporal can be reached. */
 export async function runWorker(
@@ -31,22 +35,25 @@ export async function runWorker(
   stop: AbortSignal,
 ): Promise<void> {
   keepHeapsSmall();
-  const world = createWorld({
+  const clients = createClients({
     settings: settingsOf(config),
     kubeconfig: config.kubeconfig,
     allowedHosts: config.allowedHosts,
+    checkTimeoutMs: config.healthCheckTimeoutMs,
+    sources: config.sources,
     aws: { region: config.region, rate: config.awsRate, onRetry: logRetry(log) },
   });
   // Left to itself, gRPC waits up to two minutes between attempts to reconnect.
-  const connection = Connection.lazy({ ...temporal, channelArgs: { 'grpc.max_reconnect_backoff_ms': 3000 } });
-  const context = { config, world, log, stop, temporal: new Client({ connection, namespace: temporal.namespace }) };
+  const channelArgs = { 'grpc.max_reconnect_backoff_ms': 3000, ...LARGE_REPLIES };
+  const connection = Connection.lazy({ ...temporal, channelArgs });
+  const context = { config, clients, log, stop, temporal: new Client({ connection, namespace: temporal.namespace }) };
   const health: Health = { unready: config.observe ? undefined : 'Starting' };
   try {
     await withMetrics(context, health, () =>
       config.observe ? observe(context) : act(context, { connection, temporal, health }),
     );
   } finally {
-    world.cluster.close();
+    clients.cluster.close();
     await connection.close();
     // The logger has started it. If no Temporal worker has run, nothing else stops it, and the process would stay.
     await Runtime.instance().shutdown();
@@ -61,11 +68,11 @@ interface Serving {
 
 /** Runs all that changes anything. If the kubeconfig turns out to be wrong, it winds that down and throws. */
 async function act(outer: ServiceContext, serving: Serving): Promise<void> {
-  const pairing = await awaitPairing(outer, serving.health);
+  const match = await awaitClusterMatch(outer, serving.health);
   if (outer.stop.aborted) return;
   const refusal = new AbortController();
   const context = { ...outer, stop: AbortSignal.any([outer.stop, refusal.signal]) };
-  const guard = guardPairing(context, pairing).catch((error: unknown) => refusal.abort(error));
+  const guard = guardClusterMatch(context, match).catch((error: unknown) => refusal.abort(error));
   await Promise.all([guard, serve(context, serving), runIntake(context), serveResources(context)]);
   refusal.signal.throwIfAborted();
 }
@@ -77,35 +84,45 @@ function settingsOf(config: Config): Settings {
 }
 
 async function serve(context: ServiceContext, { connection: client, temporal, health }: Serving) {
-  const { world, log, stop } = context;
+  const { clients, log, stop } = context;
+  const warm = unlessAborted(clients.cluster.warmUp(), AbortSignal.any([stop, AbortSignal.timeout(WARM_UP_MS)])).catch(
+    () => undefined,
+  );
   health.unready = 'Temporal has not been reached yet';
   const connection = await untilConnected(log, stop, async () => {
-    const native = await NativeConnection.connect(temporal);
-    world.settings.searchAttributes = await ensureAttributes(client, temporal.namespace, log).catch(
-      async (error: unknown) => {
-        await native.close();
-        throw error;
-      },
-    );
-    return native;
+    // It fails if the namespace does not exist yet.
+    await client.workflowService.describeNamespace({ namespace: temporal.namespace });
+    return NativeConnection.connect(temporal);
   });
   if (!connection) return;
+  await settleAttributes(context, client, temporal.namespace);
 
-  const taskQueue = taskQueueOf(world.settings.cluster);
+  const taskQueue = taskQueueOf(clients.settings.cluster);
   const worker = await Worker.create({
     connection,
     namespace: temporal.namespace,
     taskQueue,
     workflowBundle: { codePath: join(__dirname, '..', 'workflow-bundle.js') },
-    activities: { ...createActivities(world), ...notifierActivities(context), ...doctorActivities(context) },
+    activities: { ...createActivities(clients), ...notifierActivities(context), ...doctorActivities(context) },
     sinks: createSinks(context),
     ...TUNING,
   });
+  // Until then a drain would wait here, while another worker could begin it at once.
+  health.unready = "The cluster's pods are being listed";
+  await warm;
   health.unready = undefined;
-  log.info({ cluster: world.settings.cluster, taskQueue, temporal: temporal.address }, 'Worker ready');
-  await worker.runUntil(
-    new Promise((resolve) => (stop.aborted ? resolve(undefined) : stop.addEventListener('abort', resolve))),
-  );
+  log.info({ cluster: clients.settings.cluster, taskQueue, temporal: temporal.address }, 'Worker ready');
+  // It starts second, so that the cluster's own work waits no longer because of it. Either's failure stops both.
+  const failure = new AbortController();
+  const ending = AbortSignal.any([stop, failure.signal]);
+  const both = [
+    worker.runUntil(
+      new Promise((resolve) => (ending.aborted ? resolve(undefined) : ending.addEventListener('abort', resolve))),
+    ),
+    serveRollouts({ ...context, stop: ending }, connection, temporal.namespace),
+  ];
+  await Promise.all(both.map((each) => each.catch((error: unknown) => failure.abort(error))));
+  failure.signal.throwIfAborted();
   await connection.close();
 }
 

@@ -1,5 +1,17 @@
-export { coordinator } from './coordinator';
-export { cycleNodes } from './cycle-nodes';
+export { coordinator } from './coordinator/coordinator';
+export { cycleNodes } from './cycle/cycle-nodes';
+export { examine } from './doctor/examine';
+export { expireKeptInstance } from './broken/kept';
+export { brokenNodeLog } from './broken/log';
+export { admitNode } from './intake/admit-node';
+export { awaitMaintenance } from './intake/await-maintenance';
+export { replaceNode } from './intake/replace-node';
+export { notifyOfCycle } from './notify/notify-of-cycle';
+export { notifyOfStall } from './notify/notify-of-stall';
+export { listLeftovers, repairCluster } from './repair/repair-cluster';
+export { retireNode } from './retirement/retire-node';
+export { announceCluster, rollOut } from './rollout';
+export { checkFleet } from './schedule/check-fleet';
 export {
   freezeCluster,
   getNodeGroups,
@@ -8,8 +20,5 @@ export {
   planCycle,
   startRetirement,
   unfreezeCluster,
-} from './errands';
-export { checkFleet } from './fleet/check';
-export * from './hooks';
-export * from './operations';
-export { retireNode } from './retire-node';
+  unpinGroup,
+} from './short-workflows';

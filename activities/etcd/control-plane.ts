@@ -1,7 +1,7 @@
 import { paginateDescribeVolumes } from '@aws-sdk/client-ec2';
-import { type Group, isClusterTagged, isLive } from '../../model/aws';
-import type { Node } from '../../model/cluster';
-import type { Quorum } from '../../model/etcd';
+import { type Group, isClusterTagged, isLive } from '../../model/clients/aws';
+import type { Node } from '../../model/clients/kubernetes';
+import type { Quorum } from '../../model/etcd/quorum';
 import {
   CONTROL_PLANE_TAGS,
   controlPlaneQuorum,
@@ -11,11 +11,11 @@ import {
   isTaggedControlPlane,
   nodeEtcdNames,
   nodeEtcdQuorum,
-  type Seat,
-} from '../../model/etcd-control-plane';
-import { unique } from '../../model/lists';
-import type { View } from '../kubernetes/mirror';
-import type { Task } from '../task';
+  type ControlPlaneInstance,
+} from '../../model/etcd/control-plane';
+import { unique } from '../../model/runtime/lists';
+import type { View } from '../clients/kubernetes/informer';
+import type { Task } from '../runtime/task';
 import { askMember } from './members';
 
 export const isControlPlaneGroup = (group: Group, nodes: View<Node>) =>
@@ -27,22 +27,24 @@ export const isControlPlaneGroup = (group: Group, nodes: View<Node>) =>
  */
 export async function readControlPlane(task: Task, known: string[]): Promise<Quorum[]> {
   const { controlPlaneNodes, etcdEndpoints } = task.settings;
-  const { groups, seats } = await findSeats(task, known);
-  const volumes = await findVolumes(task, seats);
+  const { groups, instances } = await findControlPlaneInstances(task, known);
+  const volumes = await findVolumes(task, instances);
   const readEtcd = async (name: string) => {
     const endpoint = etcdEndpoints[name];
-    const hear = async (at: string, { instanceId, node }: Seat) =>
-      [instanceId, await askMember(task, at, node?.address)] as const;
-    const answers = endpoint ? new Map(await Promise.all(seats.map((seat) => hear(endpoint, seat)))) : undefined;
+    const askAt = async (at: string, { instanceId, node }: ControlPlaneInstance) =>
+      [instanceId, await askMember(task, { name, endpoint: at }, node?.address)] as const;
+    const answers = endpoint
+      ? new Map(await Promise.all(instances.map((instance) => askAt(endpoint, instance))))
+      : undefined;
     const own = volumes.filter(({ etcd }) => etcd === name);
-    return nodeEtcdQuorum({ name, volumes: own, answers }, seats, controlPlaneNodes);
+    return nodeEtcdQuorum({ name, volumes: own, answers }, instances, controlPlaneNodes);
   };
   const etcds = await Promise.all(nodeEtcdNames(volumes, etcdEndpoints).map(readEtcd));
-  return [controlPlaneQuorum(seats, groups, controlPlaneNodes), ...etcds];
+  return [controlPlaneQuorum(instances, groups, controlPlaneNodes), ...etcds];
 }
 
 /** AWS says which instances count: a Node stays Ready for a while after its machine has gone. */
-async function findSeats({ cluster, fleet, settings }: Task, known: string[]) {
+async function findControlPlaneInstances({ cluster, fleet, settings }: Task, known: string[]) {
   const nodes = await cluster.nodes.view();
   const labelled = nodes.all().flatMap((node) => (isControlPlaneNode(node) ? (node.instanceId ?? []) : []));
   const [tagged, members] = await Promise.all([
@@ -63,14 +65,14 @@ async function findSeats({ cluster, fleet, settings }: Task, known: string[]) {
     ...groups.flatMap((group) => group.members.filter(isLive).map(({ instanceId }) => instanceId)),
     ...ungrouped.flatMap((machine) => (machine?.state === 'running' ? machine.instanceId : [])),
   ]);
-  const seatOf = async (instanceId: string): Promise<Seat> => {
+  const readInstance = async (instanceId: string): Promise<ControlPlaneInstance> => {
     const node = await cluster.nodeOf({ instanceId });
-    return { instanceId, node, pods: node ? await cluster.listPodsOn(node.name, { consistent: true }) : [] };
+    return { instanceId, node, pods: node ? await cluster.listPodsOn(node.name) : [] };
   };
-  return { groups, seats: await Promise.all(instanceIds.map(seatOf)) };
+  return { groups, instances: await Promise.all(instanceIds.map(readInstance)) };
 }
 
-async function findVolumes({ aws, settings }: Task, seats: Seat[]): Promise<EtcdVolume[]> {
+async function findVolumes({ aws, settings }: Task, instances: ControlPlaneInstance[]): Promise<EtcdVolume[]> {
   const pages = paginateDescribeVolumes(
     { client: aws.ec2, pageSize: 500 },
     { Filters: [{ Name: 'tag-key', Values: [`${ETCD_TAG}*`] }] },
@@ -80,7 +82,8 @@ async function findVolumes({ aws, settings }: Task, seats: Seat[]): Promise<Etcd
     for (const { VolumeId: id = '', Tags = [], Attachments = [] } of Volumes) {
       const tags = Object.fromEntries(Tags.map(({ Key = '', Value = '' }) => [Key, Value]));
       const attachedTo = Attachments.find(({ State }) => State === 'attached')?.InstanceId;
-      const isOurs = isClusterTagged(tags, settings.cluster) || seats.some((seat) => seat.instanceId === attachedTo);
+      const isOurs =
+        isClusterTagged(tags, settings.cluster) || instances.some((instance) => instance.instanceId === attachedTo);
       for (const [key, membership] of isOurs ? Object.entries(tags) : []) {
         if (key.startsWith(ETCD_TAG)) found.push({ id, etcd: key.slice(ETCD_TAG.length), membership, attachedTo });
       }

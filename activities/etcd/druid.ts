@@ -1,13 +1,13 @@
 import type { V1Pod, V1Secret } from '@kubernetes/client-node';
-import type { Pod } from '../../model/cluster';
-import type { Quorum, Sidecar } from '../../model/etcd';
-import { type DruidEtcd, druidQuorum, isMemberOf } from '../../model/etcd-druid';
-import { unique } from '../../model/lists';
-import { toPod } from '../kubernetes/convert';
-import { failedWith } from '../kubernetes/transport';
-import { Refusal } from '../refusal';
-import type { Task } from '../task';
-import { ask, NoAnswer } from './http';
+import type { Pod } from '../../model/clients/kubernetes';
+import type { Quorum, Sidecar } from '../../model/etcd/quorum';
+import { type DruidEtcd, druidQuorum, isMemberOf } from '../../model/etcd/druid';
+import { unique } from '../../model/runtime/lists';
+import { toPod } from '../clients/kubernetes/convert';
+import { failedWith } from '../clients/kubernetes/transport';
+import { Refusal } from '../runtime/refusal';
+import type { Task } from '../runtime/task';
+import { ask, NoAnswer, type Peer } from './http';
 
 const DRUID_API = '/apis/druid.gardener.cloud/v1alpha1';
 
@@ -44,7 +44,7 @@ async function listEtcds({ cluster: { api } }: Task, namespaces: string[]): Prom
   }
 }
 
-/** The pods are read from the API server: a watched copy could miss a death by a moment. */
+/** The pods are read from the API server: a watched copy may not yet show that one has failed. */
 async function readQuorum({ cluster }: Task, etcd: DruidEtcd): Promise<Quorum> {
   const convert = (raw: V1Pod) => ({ ...toPod(raw), address: raw.status?.podIP });
   const { items } = await cluster.api.list(`/api/v1/namespaces/${etcd.metadata.namespace}/pods`, convert);
@@ -60,10 +60,10 @@ export async function takeSnapshot(task: Task, { members, sidecar }: Quorum): Pr
   if (!sidecar || !member) return undefined;
   if (!member.address) return `${member.name} has no address`;
   const host = member.address.includes(':') ? `[${member.address}]` : member.address;
-  const peer = {
+  const peer: Peer = {
     origin: `${sidecar.tls ? 'https' : 'http'}://${host}:${sidecar.port}`,
     tls: { ca: await authorityOf(task, sidecar) },
-    serverName: sidecar.tls?.serverName,
+    serverNames: [sidecar.tls?.serverName ?? member.address],
     timeoutMs: task.settings.etcdSnapshotTimeoutMs,
   };
   try {
@@ -80,9 +80,10 @@ export async function takeSnapshot(task: Task, { members, sidecar }: Quorum): Pr
 async function authorityOf({ cluster }: Task, { namespace, tls }: Sidecar): Promise<string | undefined> {
   if (!tls) return undefined;
   const path = `/api/v1/namespaces/${namespace}/secrets/${encodeURIComponent(tls.caSecret)}`;
-  const encoded = (await cluster.api.find<V1Secret>(path))?.data?.[tls.caKey];
-  if (encoded) return Buffer.from(encoded, 'base64').toString();
+  const { data = {} } = (await cluster.api.find<V1Secret>(path)) ?? {};
+  const found = tls.caKeys.flatMap((key) => data[key] ?? []);
+  if (found.length > 0) return found.map((encoded) => Buffer.from(encoded, 'base64').toString()).join('\n');
   throw new Refusal(
-    `Secret ${namespace}/${tls.caSecret} has no ${tls.caKey} to verify etcd's sidecar with. Correct tlsCASecretRef.`,
+    `Secret ${namespace}/${tls.caSecret} has no ${tls.caKeys.join(' or ')} to verify etcd's sidecar with. Correct tlsCASecretRef.`,
   );
 }

@@ -1,8 +1,8 @@
 import { checkServerIdentity, type PeerCertificate } from 'node:tls';
-import { formatDuration } from '../../model/duration';
-import { hostFault } from '../../model/hosts';
-import { describeFailure, readBody, send } from '../checks/exchange';
-import type { TlsMaterial } from '../checks/tls';
+import { formatDuration } from '../../model/runtime/duration';
+import { hostFault } from '../../model/checks/hosts';
+import { describeFailure, readBody, send } from '../clients/http/exchange';
+import type { TlsMaterial } from '../clients/http/tls';
 
 const NO_OTHER_HOSTS = { names: [], suffixes: [], ranges: [] };
 
@@ -10,25 +10,34 @@ export interface Peer {
   /** With the member's own address as its host. */
   origin: string;
   tls: TlsMaterial;
-  /** The name that its certificate must bear. Default: its address. */
-  serverName?: string;
+  /** Its certificate must bear one of these. */
+  serverNames: [string, ...string[]];
   timeoutMs: number;
 }
 
 /** Says in words fit for a history why a member did not answer. */
-export class NoAnswer extends Error {}
+export class NoAnswer extends Error {
+  constructor(
+    message: string,
+    readonly timedOut = false,
+  ) {
+    super(message);
+  }
+}
 
 /** One request to a member or its sidecar. @throws NoAnswer */
 export async function ask(peer: Peer, method: 'GET' | 'POST', path: string, signal: AbortSignal) {
-  const { serverName, timeoutMs } = peer;
+  const { serverNames, timeoutMs } = peer;
   const url = new URL(path, peer.origin);
   // Addresses come from the cluster's objects, so they are held to the same rules as those of checks.
   const fault = hostFault(url.hostname, url.hostname, NO_OTHER_HOSTS);
   if (fault) throw new NoAnswer(fault);
   const tls = {
     ...peer.tls,
-    checkServerIdentity: (host: string, certificate: PeerCertificate) =>
-      checkServerIdentity(serverName ?? host, certificate),
+    checkServerIdentity: (_host: string, certificate: PeerCertificate) => {
+      const mismatches = serverNames.map((name) => checkServerIdentity(name, certificate));
+      return mismatches.includes(undefined) ? undefined : mismatches[0];
+    },
   };
   const timeout = AbortSignal.timeout(timeoutMs);
   try {
@@ -36,6 +45,7 @@ export async function ask(peer: Peer, method: 'GET' | 'POST', path: string, sign
     return { status: response.statusCode ?? 0, body: (await readBody(response)) ?? '' };
   } catch (error) {
     signal.throwIfAborted();
-    throw new NoAnswer(timeout.aborted ? `no answer within ${formatDuration(timeoutMs)}` : describeFailure(error));
+    if (timeout.aborted) throw new NoAnswer(`no answer within ${formatDuration(timeoutMs)}`, true);
+    throw new NoAnswer(describeFailure(error));
   }
 }

@@ -1,12 +1,12 @@
-import { findingsOf, leadersLast } from '../../model/etcd';
-import { unique } from '../../model/lists';
-import { findOtherTools } from '../../model/other-tools';
-import type { Finding } from '../../model/plan';
-import type { CycleRequest } from '../../model/request';
-import type { Selected } from '../../model/selection';
-import { some } from '../../model/text';
-import { Refusal } from '../refusal';
-import type { Task } from '../task';
+import { findingsOf, leadersLast } from '../../model/etcd/quorum';
+import { unique } from '../../model/runtime/lists';
+import type { Finding } from '../../model/plan/plan';
+import type { CycleRequest } from '../../model/cycle/request';
+import type { Selected } from '../../model/cycle/selection';
+import { strategyOf } from '../../model/cycle/strategies';
+import { some } from '../../model/runtime/text';
+import { Refusal } from '../runtime/refusal';
+import type { Task } from '../runtime/task';
 import { isControlPlaneGroup, readControlPlane } from './control-plane';
 import { findDruids } from './druid';
 
@@ -14,13 +14,29 @@ import { findDruids } from './druid';
 export async function adaptToControlPlane(task: Task, request: CycleRequest, groups: string[]): Promise<CycleRequest> {
   const own = await controlPlaneAmong(task, groups);
   if (own.length === 0) return request;
+  if (request.migration) {
+    throw new Refusal(
+      `${some(own)} is of the control plane, which cannot be migrated. Change its template, and cycle it.`,
+    );
+  }
   const others = groups.filter((name) => !own.includes(name));
   if (others.length > 0) {
     throw new Refusal(
       `The request mixes the control plane (${some(own)}) with ${some(others)}. Cycle the control plane first, by itself.`,
     );
   }
-  return { ...request, strategy: 'TerminateFirst', concurrency: 1, maxSurge: undefined, failureTolerance: 0 };
+  const notKept = request.keepInstanceMs !== undefined && {
+    keepInstanceMs: undefined,
+    warnings: [...(request.warnings ?? []), "A control-plane instance is not kept, since it holds its etcd's volume"],
+  };
+  return {
+    ...request,
+    ...notKept,
+    strategy: 'TerminateFirst',
+    concurrency: 1,
+    maxSurge: undefined,
+    failureTolerance: 0,
+  };
 }
 
 /** Puts etcd's leaders last, and says what the gate would make of the targets. */
@@ -29,9 +45,9 @@ export async function reviewForEtcd(
   request: CycleRequest,
   selected: Selected[],
 ): Promise<{ targets: Selected[]; findings: Finding[] }> {
-  const [nodes, pods] = await Promise.all([task.cluster.nodes.view(), task.cluster.pods.view()]);
+  const pods = await task.cluster.pods.view();
   // Only a request that has been adapted can hold control-plane nodes.
-  const groups = request.strategy === 'TerminateFirst' ? unique(selected.map(({ group }) => group)) : [];
+  const groups = strategyOf(request).replacesFirst ? [] : unique(selected.map(({ group }) => group));
   const controlPlane = await controlPlaneAmong(task, groups);
   const quorums = [
     ...(controlPlane.length > 0 ? await readControlPlane(task, controlPlane) : []),
@@ -42,10 +58,9 @@ export async function reviewForEtcd(
   ];
   const targets = leadersLast(selected, quorums);
   const instanceIds = targets.map(({ instanceId }) => instanceId);
-  const findings = [
-    ...findOtherTools(instanceIds.flatMap((id) => nodes.at(id))),
-    ...quorums.flatMap((quorum) => findingsOf(quorum, instanceIds, request.acceptEtcdRisk ?? false)),
-  ];
+  const findings = quorums.flatMap((quorum) =>
+    findingsOf(quorum, instanceIds, request.acceptEtcdRisk ?? false, request.unhealthy !== undefined),
+  );
   return { targets, findings };
 }
 

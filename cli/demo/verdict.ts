@@ -1,27 +1,25 @@
-import type { Observed } from '../../client';
+import { count } from '../../client/model';
 import type { AuditReport } from '../../sandbox';
 import { type Layout, Page, type Span } from '../output/page';
+import type { Claim } from './demo';
 
 export interface Verdict {
   /** Whether the promises held. */
   ok: boolean;
   problems: string[];
+  claims: Claim[];
   audit: AuditReport;
 }
 
-/** A clean audit is not enough: doing nothing would earn one too. */
-export function judge(audit: AuditReport, outcomes: readonly Observed[], nodes: number): Verdict {
+export function judge(audit: AuditReport, claims: Claim[]): Verdict {
   const problems = [
     ...audit.violations.map(({ message }) => message),
-    ...outcomes
-      .filter(({ phase }) => phase !== 'Successful')
-      .map((each) => `${each.id} ${each.phase}: ${each.message}`),
-    ...(audit.replaced.length < nodes ? [`only ${audit.replaced.length} of ${nodes} nodes were replaced`] : []),
+    ...claims.flatMap(({ holds, text }) => (holds ? [] : text)),
   ];
-  return { ok: problems.length === 0, problems, audit };
+  return { ok: problems.length === 0, problems, claims, audit };
 }
 
-export function renderVerdict({ ok, problems, audit }: Verdict, nodes: number, layout: Layout): Page {
+export function renderVerdict({ ok, problems, claims, audit }: Verdict, layout: Layout): Page {
   const page = new Page(layout);
   const total = (counts: Record<string, number>) => Object.values(counts).reduce((sum, each) => sum + each, 0);
   const found = (check: string) => audit.violations.filter((each) => each.check === check);
@@ -29,13 +27,18 @@ export function renderVerdict({ ok, problems, audit }: Verdict, nodes: number, l
     const mark: Span = holds ? ['green', '✓'] : ['red', '✗'];
     page.add([mark, ` ${text}`], { indent: 2 });
   };
-  row(audit.replaced.length >= nodes, `Nodes replaced: ${audit.replaced.length} of ${nodes}`);
+  for (const { holds, text } of claims) row(holds, text);
   for (const [group, { start, lowest }] of Object.entries(audit.capacity)) {
     row(found('capacity').length === 0, `Nodes in service in ${group}: ${start} at the start, ${lowest} at the lowest`);
   }
   for (const { budget, lowest, required } of audit.budgets) {
     const held = !found('budget').some(({ subject }) => subject === budget);
-    row(held, `Budget ${budget}: needs ${required} healthy pods, had ${lowest} at the lowest`);
+    const excuse = held && lowest < required ? ', through crashes and by no eviction' : '';
+    row(held, `Budget ${budget}: needs ${count(required, 'healthy pod')}, had ${lowest} at the lowest${excuse}`);
+  }
+  for (const [service, { lowest, downMs }] of Object.entries(audit.endpoints)) {
+    const held = !found('endpoints').some(({ subject }) => subject === service);
+    row(held, `Service ${service}: ${lowest > 0 ? 'never' : `${downMs} ms`} without a ready endpoint`);
   }
   const pods = `${total(audit.evictions)} pods evicted, ${total(audit.deletions)} deleted outright`;
   row(found('undrained').length === 0, `Instances terminated undrained: ${found('undrained').length} (${pods})`);

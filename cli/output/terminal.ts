@@ -8,9 +8,9 @@ export interface Stream {
   write(text: string): unknown;
 }
 
-/** A stream of lines. On a terminal, one page at its foot can be redrawn in place. */
+/** A stream of lines. On a terminal, a footer below them can be redrawn in place. */
 export class Terminal {
-  private foot: string[] = [];
+  private footer: string[] = [];
 
   constructor(
     private readonly stream: Stream,
@@ -25,8 +25,8 @@ export class Terminal {
     return { width: this.live ? this.stream.columns || 80 : Infinity, colour: this.live && !this.env.NO_COLOR };
   }
 
-  /** The rows that the foot may take: what has scrolled out of sight cannot be erased. */
-  get room(): number {
+  /** The rows that the footer may take: what has scrolled out of sight cannot be erased. */
+  get maxRows(): number {
     return (this.stream.rows || 24) - 1;
   }
 
@@ -34,9 +34,9 @@ export class Terminal {
     return new Page(this.layout);
   }
 
-  /** Prints for good, above the foot. */
+  /** Prints for good, above the footer. */
   print(page: Page): void {
-    if (page.lines.length > 0) this.write(page.lines, this.foot);
+    if (page.lines.length > 0) this.write(page.lines, this.footer);
   }
 
   say(...spans: Span[]): void {
@@ -45,18 +45,18 @@ export class Terminal {
 
   /** Text that is already laid out. It is cleaned, but not wrapped. */
   verbatim(text: string): void {
-    this.write(text.replace(/\n$/, '').split('\n').map(clean), this.foot);
+    this.write(text.replace(/\n$/, '').split('\n').map(clean), this.footer);
   }
 
   /** One line, unless a person is looking at a single document. */
   json(value: unknown, { compact = !this.live } = {}): void {
-    this.write([toJson(value, compact ? 0 : 2)], this.foot);
+    this.write([toJson(value, compact ? 0 : 2)], this.footer);
   }
 
   redraw(page: Page): void {
     const lines = [...page.lines];
-    while (rowsOf(lines, this.layout.width) > this.room) lines.pop();
-    if (lines.join('\n') !== this.foot.join('\n')) this.write([], lines);
+    while (rowsOf(lines, this.layout.width) > this.maxRows) lines.pop();
+    if (lines.join('\n') !== this.footer.join('\n')) this.write([], lines);
   }
 
   /** Shows what is being waited for, on a terminal and for as long as it takes. */
@@ -69,10 +69,10 @@ export class Terminal {
     this.redraw(this.page());
   }
 
-  private write(lasting: readonly string[], foot: string[]): void {
-    const rows = rowsOf(this.foot, this.layout.width);
+  private write(lasting: readonly string[], footer: string[]): void {
+    const rows = rowsOf(this.footer, this.layout.width);
     const erase = rows > 0 ? `\r\x1b[${rows}A\x1b[J` : '';
-    this.foot = foot;
-    this.stream.write(erase + [...lasting, ...foot].map((line) => `${line}\n`).join(''));
+    this.footer = footer;
+    this.stream.write(erase + [...lasting, ...footer].map((line) => `${line}\n`).join(''));
   }
 }

@@ -35,7 +35,7 @@ export function startOf(text: string, width: number): string {
 
 export const pad = (text: string, width: number) => text + ' '.repeat(Math.max(0, width - widthOf(text)));
 
-/** Drops the domain of an EC2 host name. `skip` and `force` take a node's name with or without it. */
+/** Drops the domain of an EC2 host name. Every command takes a node's name with or without it. */
 export const shortName = (node: string) => node.replace(/^(ip(?:-\d+){4}|i-[0-9a-f]+)\..*$/, '$1');
 
 export function shellWord(word: string): string {

@@ -90,6 +90,92 @@ spec:
                   pattern: ^[+-]?(0|((\d+(\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h))+)$
                   type: string
                   nullable: true
+                onlyUnhealthy:
+                  description: 'Only the nodes that are broken. Default: false.'
+                  type: boolean
+                  nullable: true
+                unhealthy:
+                  description: What counts as broken, and when to stop replacing it.
+                  type: object
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    after:
+                      description: 'How long any condition has to last. Default: 10m or 30m, by condition.'
+                      pattern: ^[+-]?(0|((\d+(\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h))+)$
+                      type: string
+                      nullable: true
+                    conditions:
+                      description: Further conditions that mean broken, and other waits for the default ones.
+                      maxItems: 50
+                      type: array
+                      nullable: true
+                      items:
+                        type: object
+                        required:
+                          - type
+                          - status
+                        nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          type:
+                            description: As kubectl describe node prints it.
+                            type: string
+                            maxLength: 316
+                            pattern: ^[A-Za-z0-9]([-\w./]*[A-Za-z0-9])?$
+                            nullable: true
+                          status:
+                            description: The status that means a fault.
+                            type: string
+                            enum:
+                              - 'True'
+                              - 'False'
+                              - Unknown
+                            nullable: true
+                          after:
+                            description: "How long it has to last. Default: unhealthy's after, or 10m."
+                            pattern: ^[+-]?(0|((\d+(\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h))+)$
+                            type: string
+                            nullable: true
+                    ignoreConditions:
+                      description: Types of default conditions that do not count.
+                      maxItems: 50
+                      type: array
+                      nullable: true
+                      items:
+                        type: string
+                        maxLength: 316
+                        pattern: ^[A-Za-z0-9]([-\w./]*[A-Za-z0-9])?$
+                        nullable: true
+                    joinTimeout:
+                      description: 'How long an instance gets to become a Ready Node. Default: 20m.'
+                      pattern: ^[+-]?(0|((\d+(\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h))+)$
+                      type: string
+                      nullable: true
+                    maxInGroup:
+                      description: "Nothing is replaced while more of the group's nodes look broken. Default: 20%, rounded up."
+                      x-kubernetes-int-or-string: true
+                      pattern: ^([1-9]\d?|100)%$
+                      nullable: true
+                    maxInZone:
+                      description: "Nothing is replaced while more of any one zone's nodes look broken. Default: 30%, rounded up."
+                      x-kubernetes-int-or-string: true
+                      pattern: ^([1-9]\d?|100)%$
+                      nullable: true
+                    maxInCluster:
+                      description: "Nothing is replaced while more of the cluster's nodes look broken. Default: 20%, rounded up."
+                      x-kubernetes-int-or-string: true
+                      pattern: ^([1-9]\d?|100)%$
+                      nullable: true
+                    pace:
+                      description: 'The least time between two replacements, and after a brake has lifted. Default: 5m.'
+                      pattern: ^[+-]?(0|((\d+(\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h))+)$
+                      type: string
+                      nullable: true
+                    ignoreBrakes:
+                      description: 'Goes on despite the brakes and the pace. No schedule does. Default: false.'
+                      type: boolean
+                      nullable: true
                 cycleSettings:
                   description: How the nodes are cycled.
                   type: object
@@ -150,6 +236,7 @@ spec:
                         - Surge
                         - Detach
                         - TerminateFirst
+                        - Migrate
                       nullable: true
                     maxSurge:
                       description: 'How many extra instances may run at once. Default: concurrency.'
@@ -157,7 +244,7 @@ spec:
                       pattern: ^([1-9]\d?|100)%$
                       nullable: true
                     canary:
-                      description: Cycles a few nodes before the rest.
+                      description: 'Cycles a few nodes before the rest: a short way to write one step.'
                       type: object
                       required:
                         - nodes
@@ -175,6 +262,147 @@ spec:
                           pattern: ^[+-]?(0|((\d+(\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h))+)$
                           type: string
                           nullable: true
+                    steps:
+                      description: How far the cycle goes before it soaks or waits for approval. The rest follow the last step.
+                      minItems: 1
+                      maxItems: 20
+                      type: array
+                      nullable: true
+                      items:
+                        type: object
+                        required:
+                          - nodes
+                        nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          nodes:
+                            description: How many nodes are replaced by the end of the step, in all.
+                            x-kubernetes-int-or-string: true
+                            pattern: ^([1-9]\d?|100)%$
+                            nullable: true
+                          soak:
+                            description: 'How long the gates are then watched. Default: 0s.'
+                            pattern: ^[+-]?(0|((\d+(\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h))+)$
+                            type: string
+                            nullable: true
+                          approve:
+                            description: 'After the soak, waits for resume. Default: false.'
+                            type: boolean
+                            nullable: true
+                    gates:
+                      description: What has to stay healthy, besides the new nodes and their pods.
+                      maxItems: 20
+                      type: array
+                      nullable: true
+                      items:
+                        type: object
+                        required:
+                          - name
+                        nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          name:
+                            description: Names the gate in the status, and for override.
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            nullable: true
+                          prometheus:
+                            description: Holds a query to its limits.
+                            type: object
+                            required:
+                              - query
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                            properties:
+                              query:
+                                description: Gives a number, or one for each series.
+                                type: string
+                                nullable: true
+                              min:
+                                description: A value below this is a bad reading.
+                                type: number
+                                nullable: true
+                              max:
+                                description: A value above this is a bad reading.
+                                type: number
+                                nullable: true
+                              source:
+                                description: "One of the worker's named sources. Default: the one that its URL setting gives."
+                                type: string
+                                nullable: true
+                          alertmanager:
+                            description: Looks for firing alerts.
+                            type: object
+                            required:
+                              - match
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                            properties:
+                              match:
+                                minItems: 1
+                                maxItems: 20
+                                type: array
+                                description: A firing alert that matches all of these is a bad reading.
+                                nullable: true
+                                items:
+                                  type: string
+                                  nullable: true
+                              source:
+                                description: "One of the worker's named sources. Default: the one that its URL setting gives."
+                                type: string
+                                nullable: true
+                          cloudWatch:
+                            description: Looks at alarms.
+                            type: object
+                            required:
+                              - alarms
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                            properties:
+                              alarms:
+                                minItems: 1
+                                maxItems: 100
+                                type: array
+                                description: Any of these in the state ALARM is a bad reading.
+                                nullable: true
+                                items:
+                                  type: string
+                                  maxLength: 255
+                                  nullable: true
+                          failAfter:
+                            description: 'How many bad readings in a row fail the gate. Default: 1.'
+                            type: integer
+                            minimum: 1
+                            maximum: 1000
+                            nullable: true
+                          noData:
+                            description: 'What no data means. Default: Hold.'
+                            type: string
+                            enum:
+                              - Hold
+                              - Pass
+                              - Fail
+                            nullable: true
+                    gateInterval:
+                      description: 'How often the gates are read. Default: 30s.'
+                      pattern: ^[+-]?(0|((\d+(\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h))+)$
+                      type: string
+                      nullable: true
+                    onGateFailure:
+                      description: 'What a gate that fails does to the cycle. Default: Pause.'
+                      type: string
+                      enum:
+                        - Pause
+                        - Abort
+                        - Rollback
+                      nullable: true
+                    rollbackTo:
+                      description: 'The launch template version that a rollback goes back to. Default: the one that the old nodes ran.'
+                      type: integer
+                      minimum: 1
+                      maximum: 2147483647
+                      nullable: true
                     order:
                       description: 'How zones take turns. Default: AcrossZones.'
                       type: string
@@ -229,6 +457,10 @@ spec:
                       description: 'Evicts DaemonSet pods too, after the others. Default: false.'
                       type: boolean
                       nullable: true
+                    podSurge:
+                      description: "Starts each Deployment's pod elsewhere before it is evicted. Default: the worker's setting."
+                      type: boolean
+                      nullable: true
                     terminationGracePeriod:
                       description: Pods still there this long after the cordon are deleted, whatever their budgets.
                       pattern: ^[+-]?(0|((\d+(\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h))+)$
@@ -237,6 +469,15 @@ spec:
                     acceptEtcdRisk:
                       description: 'Consents to disturb an etcd that would go down, or whose health cannot be read. Default: false.'
                       type: boolean
+                      nullable: true
+                    acceptDataLoss:
+                      description: "Consents to destroy the PersistentVolumes whose data is on a node's own disks. Default: false."
+                      type: boolean
+                      nullable: true
+                    keepInstanceFor:
+                      description: 'Takes each instance out of its group, and terminates it only this much later. Default: at once.'
+                      pattern: ^[+-]?(0|((\d+(\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h))+)$
+                      type: string
                       nullable: true
                     scaleUpTimeout:
                       description: 'For one replacement to become ready. Default: 20m.'
@@ -481,6 +722,26 @@ spec:
                   maxLength: 63
                   pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                   nullable: true
+                migration:
+                  description: Moves the nodes' workloads to another group, and shrinks their own.
+                  type: object
+                  required:
+                    - to
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    to:
+                      description: The group in which the replacements come.
+                      type: string
+                      maxLength: 255
+                      pattern: ^.+$
+                      nullable: true
+                    ratio:
+                      description: 'How many of its instances take the place of one node. Default: 1.'
+                      type: number
+                      minimum: 0.01
+                      maximum: 20
+                      nullable: true
               x-kubernetes-validations:
                 - rule: self == oldSelf
                   message: a request cannot be changed; use noderoll set on its cycle, or delete it and create another
@@ -552,6 +813,9 @@ spec:
                         type: string
                 cycle:
                   description: The id that noderoll status takes.
+                  type: string
+                rollback:
+                  description: The id of the rollback for which the cycle was stopped.
                   type: string
                 progress:
                   description: Nodes done, out of those selected.

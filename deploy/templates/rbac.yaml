@@ -13,14 +13,22 @@ metadata:
 {{- if ne (toString .Values.settings.serveCyclops) "true" }}
 {{- $without = append $without "cyclops" }}
 {{- end }}
+{{- if not .Values.settings.deleteRequestsAfter }}
+{{- $without = append $without "expiry" }}
+{{- end }}
+{{- $surgeIn := .Values.rbac.podSurge }}
+{{- if or (eq (toString .Values.settings.podSurge) "true") (eq (toString $surgeIn) "true") }}
+{{- $surgeIn = list "" }}
+{{- end }}
 
 {{- /* The rules of each namespace. Those under "" hold in all of them. */}}
 {{- $scopes := dict }}
 {{- range (.Files.Get "rules.yaml" | fromYamlArray) }}
 {{- if not (has .feature $without) }}
-{{- $namespace := .namespace | default "" }}
 {{- $rule := dict "apiGroups" (list .group) "resources" (list .resource) "verbs" .verbs }}
+{{- range $namespace := ternary ($surgeIn | default list) (list (.namespace | default "")) (eq .feature "podSurge") }}
 {{- $_ := set $scopes $namespace (append (get $scopes $namespace | default list) $rule) }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- range .Values.rbac.secrets }}

@@ -1,7 +1,7 @@
 import { RE2JS } from 're2js';
 import type { z } from 'zod';
-import { endpointFault } from '../checks';
-import { reasonOf, truncate } from '../text';
+import { endpointFault } from '../checks/endpoint';
+import { reasonOf, truncate } from '../runtime/text';
 import { duration, fields, list, text, verbatim, whole } from './values';
 
 const MAX_REGEX_LENGTH = 1000;
@@ -21,7 +21,7 @@ const variable = text('the name of an environment variable', (name) =>
     : "must be the name of one of the worker's environment variables, such as ROOT_CA; put the PEM text in that variable",
 ).optional();
 
-const tls = fields({
+export const tls = fields({
   rootCA: variable.describe("The variable with the authorities to trust. Default: the system's."),
   crt: variable.describe('The variable with the client certificate.'),
   key: variable.describe("The variable with the client certificate's key."),

@@ -2,9 +2,9 @@ import { InputError } from './errors';
 import { LIMITS } from './limits';
 
 /** Gives the text of a file in UTF-8 or UTF-16, with plain line feeds and without byte-order marks. */
-export function decode(input: Uint8Array | string, source: string): string {
+export function decode(input: Uint8Array | string, source: string, limit: number = LIMITS.bytes): string {
   const refusal = (message: string, line?: number) => new InputError([{ message, ...(line && { line }) }], source);
-  if (input.length > LIMITS.bytes) throw refusal(`is larger than ${LIMITS.bytes / 2 ** 20} MiB; split it`);
+  if (input.length > limit) throw refusal(`is larger than ${limit / 2 ** 20} MiB; split it`);
 
   const decoded = typeof input === 'string' ? input : new TextDecoder(encodingOf(input)).decode(input);
   // Files that were joined with cat have a mark at the start of each part.

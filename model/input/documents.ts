@@ -12,8 +12,8 @@ import {
   type YAMLError,
   type YAMLMap,
 } from 'yaml';
-import { isMapping } from '../mapping';
-import { truncate } from '../text';
+import { isMapping } from '../runtime/mapping';
+import { truncate } from '../runtime/text';
 import { InputError, type Path, type Problem, show } from './errors';
 import { LIMITS } from './limits';
 
@@ -36,7 +36,7 @@ export function readDocuments(text: string, source: string): SourceDocument[] {
   const lineAt = (offset: number) => lines.linePos(offset).line;
   const refusal = (message: string, offset: number) => new InputError([{ message, line: lineAt(offset) }], source);
   let values = 0;
-  const spend = (amount: number, offset: number) => {
+  const countValues = (amount: number, offset: number) => {
     values += amount;
     if (values > LIMITS.values) throw refusal(TOO_MANY, offset);
     return values;
@@ -52,7 +52,7 @@ export function readDocuments(text: string, source: string): SourceDocument[] {
     const report = (message: string, offset: number) => problems.push({ message, line: lineAt(offset) });
     // Errors after the first are mostly its echoes.
     if (errors[0]) report(syntaxMessage(errors[0], text), errors[0].pos[0]);
-    const value = errors[0] ? null : plainValue(contents, { report, spend, refusal });
+    const value = errors[0] ? null : plainValue(contents, { report, countValues, refusal });
     if (value === null && problems.length === 0) continue;
     documents.push({ value, problems, lineOf: (path) => lineAt(offsetOf(contents, path)) });
   }
@@ -91,14 +91,14 @@ function syntaxMessage({ code, message, pos: [offset] }: YAMLError, text: string
   return `is not valid YAML or JSON (${truncate(message.replace(/\p{C}/gu, ' '), 120)}); ${mend}`;
 }
 
-interface Reading {
+interface ReadContext {
   report: (message: string, offset: number) => void;
   /** Counts values against the limit, and gives the total so far. */
-  spend: (amount: number, offset: number) => number;
+  countValues: (amount: number, offset: number) => number;
   refusal: Refusal;
 }
 
-function plainValue(root: ParsedNode | null, { report, spend, refusal }: Reading): unknown {
+function plainValue(root: ParsedNode | null, { report, countValues, refusal }: ReadContext): unknown {
   const anchors = new Map<string, { value: unknown; size: number }>();
   let aliases = 0;
 
@@ -106,19 +106,19 @@ function plainValue(root: ParsedNode | null, { report, spend, refusal }: Reading
     if (!node) return null;
     const [offset] = node.range;
     // Long text counts for more, or aliases of it could fill the memory while they stay few.
-    const before = spend(0, offset);
-    spend(isScalar(node) ? 1 + Math.floor(node.source.length / 100) : 1, offset);
+    const before = countValues(0, offset);
+    countValues(isScalar(node) ? 1 + Math.floor(node.source.length / 100) : 1, offset);
     if (isAlias(node)) {
       if (++aliases > LIMITS.aliases) throw refusal(`has more than ${LIMITS.aliases} aliases; use fewer`, offset);
       const anchor = anchors.get(node.source);
       if (!anchor) report(`the alias ${show(node.source)} has no anchor; define it earlier in this document`, offset);
-      spend(anchor?.size ?? 0, offset);
+      countValues(anchor?.size ?? 0, offset);
       return anchor?.value ?? null;
     }
     let value: unknown;
     if (isScalar(node)) value = node.value === null ? null : node.source;
     else value = isMap(node) ? readMapping(node) : node.items.map(read);
-    if (node.anchor) anchors.set(node.anchor, { value, size: spend(0, offset) - before });
+    if (node.anchor) anchors.set(node.anchor, { value, size: countValues(0, offset) - before });
     return value;
   }
 

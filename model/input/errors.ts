@@ -1,4 +1,4 @@
-import { count } from '../text';
+import { count } from '../runtime/text';
 
 /** The way to a value: field names and list positions. */
 export type Path = readonly PropertyKey[];

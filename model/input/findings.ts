@@ -54,6 +54,7 @@ function knownFields(schema: z.ZodType): Field[] {
 
 function fieldsUnder(parent: string, schema: z.core.JSONSchema._JSONSchema | undefined): Field[] {
   if (typeof schema !== 'object') return [];
+  if (schema.anyOf) return schema.anyOf.flatMap((option) => fieldsUnder(parent, option));
   if (schema.items && !Array.isArray(schema.items)) return fieldsUnder(`${parent}[]`, schema.items);
   return Object.entries(schema.properties ?? {}).flatMap(([name, child]) => [
     { parent, name },

@@ -1,12 +1,14 @@
 export { toCycleRequest } from './cycle-request';
 export { InputError, type Problem } from './errors';
-export { requestJsonSchema } from './json-schema';
+export { requestJsonSchema, rolloutJsonSchema, scheduleJsonSchema } from './json-schema';
 export { parseSelector } from './labels';
 export { LIMITS } from './limits';
 export { namingOf, parkedReason, parseManifest } from './manifest';
 export { toNodeRequest } from './node-request';
 export { type CycleOptions, manifestFrom, withOverrides } from './options';
-export { readManifests } from './read';
+export { readAnyManifests, readManifests, readRequestsAndRollouts } from './read';
+export { parseRolloutManifest, type RolloutManifest, toRolloutSpec } from './rollout';
 export { type ScheduleOptions, toSchedule } from './schedule';
+export { type ScheduleManifest, withOwnNodeGroups } from './schedule-manifest';
 export { parseStored } from './stored';
 export type { CycleNodeRequestManifest, Manifest, NodeGroupManifest } from './schema';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { isMapping } from '../mapping';
-import type { LabelSelector, Requirement } from '../selector';
+import { isMapping } from '../runtime/mapping';
+import type { LabelSelector, Requirement } from '../clients/label-selector';
 import { InputError, show } from './errors';
 import { expected, fields, list, matching, oneOf } from './values';
 
@@ -40,16 +40,20 @@ const requirement = fields({
 
 const EMPTY = 'is empty, and would select every node; give a label to match, or leave it out and name a group';
 
-export const selectorSchema = fields({
-  matchLabels: byLabelKey(labelValue).optional().describe('Labels that a node must have.'),
-  matchExpressions: list(requirement).optional().describe('Requirements that a node must all meet.'),
-}).refine(
-  ({ matchLabels = {}, matchExpressions = [] }) => Object.keys(matchLabels).length + matchExpressions.length > 0,
-  {
-    error: EMPTY,
-    when: ({ issues }) => issues.length === 0,
-  },
-);
+/** `empty` is the error for one that would select everything. */
+export const selectorOf = (subject: string, empty: string) =>
+  fields({
+    matchLabels: byLabelKey(labelValue).optional().describe(`Labels that a ${subject} must have.`),
+    matchExpressions: list(requirement).optional().describe(`Requirements that a ${subject} must all meet.`),
+  }).refine(
+    ({ matchLabels = {}, matchExpressions = [] }) => Object.keys(matchLabels).length + matchExpressions.length > 0,
+    {
+      error: empty,
+      when: ({ issues }) => issues.length === 0,
+    },
+  );
+
+export const selectorSchema = selectorOf('node', EMPTY);
 
 /** Reads kubectl's `-l` syntax: `a=b`, `a==b`, `a!=b`, `a in (b,c)`, `a notin (b,c)`, `a`, `!a`, `a>1` and `a<1`. */
 export function parseSelector(text: string): LabelSelector {

@@ -1,27 +1,45 @@
-import { isMapping } from '../mapping';
+import { isMapping } from '../runtime/mapping';
 import { type Finding, InputError, problemOf, show } from './errors';
 import { check, type Checked } from './findings';
 import { LIMITS } from './limits';
+import { migrationFindings } from './migration';
 import { CYCLOPS_API, DEFAULTS, type Manifest, MAX_NAME_LENGTH, SCHEMAS } from './schema';
-import { isBelow } from './settings';
-import { oneOf } from './values';
+import { isBelow, oneOf } from './values';
 
+const oneOfSchedule = oneOf('Schedule');
+const oneOfRollout = oneOf('Rollout');
 const kindSchema = oneOf('CycleNodeRequest', 'NodeGroup');
 
 /** Room for the random end of a generated name. */
 const SUFFIX_LENGTH = 8;
+
+export const isSchedule = (input: Record<string, unknown>) => oneOfSchedule.safeParse(input.kind).success;
+
+export const isRollout = (input: Record<string, unknown>) => oneOfRollout.safeParse(input.kind).success;
 
 export function checkManifest(input: unknown): Checked<Manifest> {
   if (!isMapping(input)) {
     const message = `a request must be a mapping with apiVersion, kind and spec, not ${show(input)}`;
     return { findings: [{ path: [], message }] };
   }
+  if (isSchedule(input)) {
+    return { findings: [{ path: ['kind'], message: 'a Schedule is not a request; use noderoll schedule apply -f' }] };
+  }
+  if (isRollout(input)) {
+    return { findings: [{ path: ['kind'], message: 'a Rollout is not a request; use noderoll rollout -f' }] };
+  }
   const kind = check(kindSchema, input.kind);
   if (kind.findings) return { findings: kind.findings.map(({ message }) => ({ path: ['kind'], message })) };
 
   const { value, findings } = check<Manifest>(SCHEMAS[kind.value], { ...input, status: undefined });
   if (findings) return { findings };
-  const conflicts = [...concurrencyFindings(value), ...ageFindings(value), ...sizeFindings(value)];
+  const conflicts = [
+    ...concurrencyFindings(value),
+    ...ageFindings(value),
+    ...migrationFindings(value, groupsOf(value)),
+    ...healthFindings(value),
+    ...sizeFindings(value),
+  ];
   return conflicts.length > 0 ? { findings: conflicts } : { value };
 }
 
@@ -56,9 +74,22 @@ function ageFindings({ kind, spec }: Manifest): Finding[] {
   return [{ path: ['spec', 'maxNodeAge'], message: AGE_NEEDS_STALE }];
 }
 
-function sizeFindings(manifest: Manifest): Finding[] {
-  if (new TextEncoder().encode(JSON.stringify(manifest)).length <= LIMITS.manifestBytes) return [];
-  return [{ path: [], message: `the request is larger than ${LIMITS.manifestBytes / 2 ** 20} MiB; split it` }];
+export const NEEDS_UNHEALTHY = 'has no meaning unless only broken nodes are cycled; add onlyUnhealthy, or --unhealthy';
+
+/** Whoever says what counts as broken means the broken nodes, and must not get all of them. */
+function healthFindings({ kind, spec }: Manifest): Finding[] {
+  if (spec.onlyUnhealthy && spec.onlyStale) {
+    return [
+      { path: ['spec', 'onlyUnhealthy'], message: 'cannot go with onlyStale (--stale); run one after the other' },
+    ];
+  }
+  if (kind === 'NodeGroup' || spec.unhealthy === undefined || spec.onlyUnhealthy) return [];
+  return [{ path: ['spec', 'unhealthy'], message: NEEDS_UNHEALTHY }];
+}
+
+export function sizeFindings(manifest: object, most: number = LIMITS.manifestBytes): Finding[] {
+  if (new TextEncoder().encode(JSON.stringify(manifest)).length <= most) return [];
+  return [{ path: [], message: `the request is larger than ${most / 2 ** 20} MiB; split it` }];
 }
 
 export function groupsOf({ spec }: Manifest): string[] {

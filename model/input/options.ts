@@ -1,10 +1,16 @@
-import { isMapping } from '../mapping';
-import type { LabelSelector } from '../selector';
-import { type Finding, InputError, type Problem, problemOf, show } from './errors';
+import { omit } from 'es-toolkit/object/omit';
+import type { Strategy } from '../cycle/strategies';
+import { isMapping } from '../runtime/mapping';
+import type { LabelSelector } from '../clients/label-selector';
+import { readDocuments } from './documents';
+import { type Finding, InputError, type Problem, problemOf, show, spellPath } from './errors';
+import type { GateSpec, StepSpec } from './gates';
 import { parseSelector } from './labels';
-import { AGE_NEEDS_STALE, checkManifest, namingOf, parkedReason } from './manifest';
+import { AGE_NEEDS_STALE, checkManifest, namingOf, NEEDS_UNHEALTHY, parkedReason } from './manifest';
 import { type Manifest, type NodeGroupManifest, NODEROLL_API } from './schema';
 import { nearest } from './values';
+import type { GateFailureAction } from '../gates/health';
+import type { GateOptions } from '../gates/options';
 
 /** A Go duration such as `90s` or `1h30m`. */
 type Duration = string;
@@ -13,7 +19,7 @@ type Duration = string;
 type Choice<Names extends string> = Names | (string & {});
 
 /** A request as flat options. Numbers may be given as text. An option that is `undefined` is left out. */
-export interface CycleOptions {
+export interface CycleOptions extends GateOptions {
   /** Default: generated from the first group. */
   name?: string;
   /** Any other cluster refuses the request. */
@@ -30,16 +36,32 @@ export interface CycleOptions {
   stale?: boolean;
   /** With `stale`: an instance older than this needs an update. Default: any age. */
   maxAge?: Duration;
-  /** The name of a cycle that has to end Successful before this one begins. Default: none. */
+  /** Only the nodes that are broken. A NodeGroup's maintenance windows, steps and gates do not apply. Default: false. */
+  unhealthy?: boolean;
+  /** With `unhealthy`: how long a condition has to last. Default: `10m` or `30m`, by condition. */
+  unhealthyAfter?: Duration;
+  /** With `unhealthy`: how long an instance gets to become a Ready Node. Default: `20m`. */
+  joinTimeout?: Duration;
+  /** With `unhealthy`: the least time between two replacements. Default: `5m`. */
+  pace?: Duration;
+  /** With `unhealthy`: go on despite the brakes and the pace. Default: false. */
+  ignoreBrakes?: boolean;
+  /** Take each instance out of its group, and terminate it only this much later. Default: at once. */
+  keepInstanceFor?: Duration;
+  /** The name or id of a cycle that has to end Successful before this one begins. Default: none. */
   after?: string;
   /** No node is started outside these maintenance windows. Default: any time. */
   windows?: readonly string[];
   /** No node is started while this many, or this share, of the cluster's are NotReady or leaving. Default: no limit. */
   clusterBudget?: number | string;
+  /** Makes it a migration: the Auto Scaling group in which the replacements come. Default: each node's own. */
+  migrateTo?: string;
+  /** With `migrateTo`: how many instances of that group take the place of one node. Default: 1. */
+  ratio?: number | string;
   /** Default: `Drain`. */
   method?: Choice<'Drain' | 'Wait'>;
   /** Default: `Surge`. */
-  strategy?: Choice<'Surge' | 'Detach' | 'TerminateFirst'>;
+  strategy?: Choice<Strategy>;
   /** A number or a percentage. Default: `10%`. As for `kubectl cycle`, -1 keeps the manifest's. */
   concurrency?: number | string;
   /** A number or a percentage. Default: `concurrency`. */
@@ -48,6 +70,16 @@ export interface CycleOptions {
   canary?: number | string;
   /** How long to wait after the canary. Default: until resumed. */
   soak?: Duration;
+  /** How far to go before each soak or approval. They replace a manifest's canary. Default: none. */
+  steps?: readonly StepSpec[];
+  /** Health gates, besides the built-in one. Each may be given as YAML. Default: none. */
+  gates?: readonly (GateSpec | string)[];
+  /** Default: `30s`. */
+  gateInterval?: Duration;
+  /** Default: `Pause`. */
+  onGateFailure?: Choice<GateFailureAction>;
+  /** The launch template version that a rollback goes back to. Default: the one that the old nodes ran. */
+  rollbackTo?: number | string;
   /** Default: `AcrossZones`. */
   order?: Choice<'AcrossZones' | 'ZoneByZone'>;
   /** Default: 0. */
@@ -66,12 +98,14 @@ export interface CycleOptions {
   ignoreNamespaces?: readonly string[];
   /** For method `Wait`. Default: none. */
   ignorePodsLabels?: Record<string, readonly string[]>;
+  /** Start each Deployment's pod elsewhere before it is evicted. Default: the worker's setting. */
+  podSurge?: boolean;
   /** Default: `3h`. */
   cyclingTimeout?: Duration;
   /** Default: no deadline. */
   terminationGracePeriod?: Duration;
-  /** Consent to disturb an etcd that would go down, or whose health cannot be read. Default: false. */
-  acceptEtcdRisk?: boolean;
+  /** Consent to destroy the PersistentVolumes whose data is on a node's own disks. Default: false. */
+  acceptDataLoss?: boolean;
   /** Default: `20m`. */
   scaleUpTimeout?: Duration;
   /** Default: `5m`. */
@@ -96,7 +130,15 @@ const FIELDS: Record<keyof CycleOptions, string> = {
   skipMissingNamedNodes: 'spec.validationOptions.skipMissingNamedNodes',
   stale: 'spec.onlyStale',
   maxAge: 'spec.maxNodeAge',
+  unhealthyAfter: 'spec.unhealthy.after',
+  joinTimeout: 'spec.unhealthy.joinTimeout',
+  pace: 'spec.unhealthy.pace',
+  ignoreBrakes: 'spec.unhealthy.ignoreBrakes',
+  unhealthy: 'spec.onlyUnhealthy',
+  keepInstanceFor: `${SETTINGS}.keepInstanceFor`,
   after: 'spec.after',
+  migrateTo: 'spec.migration.to',
+  ratio: 'spec.migration.ratio',
   windows: `${SETTINGS}.maintenanceWindows`,
   clusterBudget: `${SETTINGS}.clusterBudget`,
   method: `${SETTINGS}.method`,
@@ -105,18 +147,25 @@ const FIELDS: Record<keyof CycleOptions, string> = {
   maxSurge: `${SETTINGS}.maxSurge`,
   canary: `${SETTINGS}.canary.nodes`,
   soak: `${SETTINGS}.canary.soak`,
+  steps: `${SETTINGS}.steps`,
+  gates: `${SETTINGS}.gates`,
+  gateInterval: `${SETTINGS}.gateInterval`,
+  onGateFailure: `${SETTINGS}.onGateFailure`,
+  rollbackTo: `${SETTINGS}.rollbackTo`,
   order: `${SETTINGS}.order`,
   failureTolerance: `${SETTINGS}.failureTolerance`,
   expectedTaints: `${SETTINGS}.expectedTaints`,
   waitFor: `${SETTINGS}.waitFor`,
   doNotDisrupt: `${SETTINGS}.doNotDisrupt`,
   evictDaemonSets: `${SETTINGS}.evictDaemonSets`,
+  podSurge: `${SETTINGS}.podSurge`,
   labelsToRemove: `${SETTINGS}.labelsToRemove`,
   ignoreNamespaces: `${SETTINGS}.ignoreNamespaces`,
   ignorePodsLabels: `${SETTINGS}.ignorePodsLabels`,
   cyclingTimeout: `${SETTINGS}.cyclingTimeout`,
   terminationGracePeriod: `${SETTINGS}.terminationGracePeriod`,
   acceptEtcdRisk: `${SETTINGS}.acceptEtcdRisk`,
+  acceptDataLoss: `${SETTINGS}.acceptDataLoss`,
   scaleUpTimeout: `${SETTINGS}.scaleUpTimeout`,
   equilibriumTimeout: `${SETTINGS}.equilibriumTimeout`,
   workloadTimeout: `${SETTINGS}.workloadTimeout`,
@@ -125,7 +174,9 @@ const FIELDS: Record<keyof CycleOptions, string> = {
 };
 
 /** Options that a NodeGroup, being a template, has no field for. */
-const OF_ONE_CYCLE: (keyof CycleOptions)[] = ['name', 'nodes', 'after'];
+const OF_ONE_CYCLE: (keyof CycleOptions)[] = ['name', 'nodes', 'after', 'migrateTo', 'ratio'];
+
+const OF_ROLLOUTS = ['maintenanceWindows', 'canary', 'steps', 'gates', 'gateInterval', 'onGateFailure'] as const;
 
 const isOption = (name: string): name is keyof CycleOptions => Object.hasOwn(FIELDS, name);
 
@@ -156,17 +207,35 @@ export function withOverrides(manifest: Manifest, options: CycleOptions): Manife
     problems.push({ field: 'maxAge', message: AGE_NEEDS_STALE });
     given.delete('maxAge');
   }
-  if (given.has('selector')) {
+  for (const name of [...given.keys()].filter((each) => FIELDS[each].startsWith('spec.unhealthy.'))) {
+    if (given.get('unhealthy') ?? manifest.spec.onlyUnhealthy) break;
+    problems.push({ field: name, message: NEEDS_UNHEALTHY });
+    given.delete(name);
+  }
+  const [, cluster, earlier] = /^cycle\/([^/]+)\/(.+)$/.exec(String(options.after)) ?? [];
+  if (cluster !== undefined) {
+    // The id's cluster becomes the request's, so that no other cluster takes the name for one of its own cycles.
+    if (cluster !== (options.clusterName ?? manifest.clusterName ?? cluster)) {
+      problems.push({ field: 'after', message: `is a cycle of cluster ${cluster}, and the request is for another` });
+    }
+    given.set('after', earlier).set('clusterName', cluster);
+  }
+  for (const [name, read] of [
+    ['selector', selectorFrom],
+    ['gates', gatesFrom],
+  ] as const) {
     try {
-      given.set('selector', selectorFrom(given.get('selector')));
+      if (given.has(name)) given.set(name, read(given.get(name)));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       problems.push(...error.problems);
-      given.delete('selector');
+      given.delete(name);
     }
   }
 
-  const { value, findings = [] } = checkManifest(overlay(manifest, given));
+  const { value, findings = [] } = checkManifest(
+    overlay(given.get('unhealthy') ? withoutRollout(manifest) : manifest, given),
+  );
   const followsFromOthers = ({ path }: Finding) => problems.length > 0 && path.join() === 'spec';
   problems.push(...findings.filter((finding) => !followsFromOthers(finding)).map(optionProblem));
   if (!value || problems.length > 0) throw new InputError(problems);
@@ -178,6 +247,16 @@ function selectorFrom(text: unknown): LabelSelector {
   throw new InputError([{ field: 'selector', message: `must be text such as role=workers, not ${show(text)}` }]);
 }
 
+function gatesFrom(gates: unknown): unknown {
+  const read = (yaml: string) => {
+    const [document] = readDocuments(yaml, 'gates');
+    const problem = document?.problems[0];
+    if (problem) throw new InputError([{ field: 'gates', message: problem.message }]);
+    return document?.value;
+  };
+  return Array.isArray(gates) ? gates.map((gate: unknown) => (typeof gate === 'string' ? read(gate) : gate)) : gates;
+}
+
 function keepsManifestValue(name: keyof CycleOptions, value: unknown): boolean {
   if (name === 'groups') return Array.isArray(value) && value.length === 0;
   return name === 'concurrency' && Number(value) === -1;
@@ -186,6 +265,7 @@ function keepsManifestValue(name: keyof CycleOptions, value: unknown): boolean {
 function overlay(manifest: Manifest, given: Map<keyof CycleOptions, unknown>): unknown {
   const lay = (base: Manifest, skipped: string[]) => {
     let result: unknown = given.has('groups') ? put(base, ['spec', 'nodeGroupName'], undefined) : base;
+    if (given.has('steps')) result = put(result, ['spec', 'cycleSettings', 'canary'], undefined);
     for (const [name, value] of given) {
       const field = name === 'selector' && base.kind === 'NodeGroup' ? 'spec.nodeSelector' : FIELDS[name];
       if (!skipped.includes(name)) result = put(result, field.split('.'), value);
@@ -194,7 +274,7 @@ function overlay(manifest: Manifest, given: Map<keyof CycleOptions, unknown>): u
   };
   if (manifest.kind === 'CycleNodeRequest' || !OF_ONE_CYCLE.some((name) => given.has(name))) return lay(manifest, []);
 
-  const template = lay(manifest, OF_ONE_CYCLE);
+  const template = lay(manifest, given.has('migrateTo') ? [...OF_ONE_CYCLE, 'strategy'] : OF_ONE_CYCLE);
   const { value } = checkManifest(template);
   if (value?.kind !== 'NodeGroup') return template;
   const parked = parkedReason(value);
@@ -204,10 +284,19 @@ function overlay(manifest: Manifest, given: Map<keyof CycleOptions, unknown>): u
   return template;
 }
 
+/** What a NodeGroup says of rolling an update out must not keep its broken nodes waiting. */
+function withoutRollout(manifest: Manifest): Manifest {
+  if (manifest.kind !== 'NodeGroup') return manifest;
+  const cycleSettings = omit(manifest.spec.cycleSettings ?? {}, OF_ROLLOUTS);
+  return { ...manifest, spec: { ...manifest.spec, onlyStale: undefined, cycleSettings } };
+}
+
 function instantiate(group: NodeGroupManifest): Manifest {
   const { nodeSelector: selector, ...rest } = group.spec;
   const maxNodeAge = rest.onlyStale ? rest.maxNodeAge : undefined;
-  const spec = { ...rest, selector, maxNodeAge, priority: undefined, maxFailedCycleNodeRequests: undefined };
+  const unhealthy = rest.onlyUnhealthy ? rest.unhealthy : undefined;
+  const forSchedules = { priority: undefined, maxFailedCycleNodeRequests: undefined, replaceUnhealthy: undefined };
+  const spec = { ...rest, selector, maxNodeAge, unhealthy, ...forSchedules };
   const { labels, annotations } = group.metadata ?? {};
   return { ...group, kind: 'CycleNodeRequest', metadata: { labels, annotations, ...namingOf(group) }, spec };
 }
@@ -227,5 +316,9 @@ function optionProblem(finding: Finding): Problem {
   const path = `${finding.path.join('.')}.`;
   if (path === 'spec.') return { message: `the request ${finding.message}` };
   const option = Object.entries(FIELDS).find(([, field]) => path.startsWith(`${field}.`));
-  return option ? { field: option[0], message: finding.message } : problemOf(finding);
+  if (!option) return problemOf(finding);
+  const [at, ...within] = finding.path.slice(option[1].split('.').length);
+  const part = /^(steps|gates)$/.test(option[0]) && typeof at === 'number';
+  const place = part ? `${[`number ${at + 1}`, spellPath(within)].filter(Boolean).join(', ')}: ` : '';
+  return { field: option[0], message: place + finding.message };
 }

@@ -1,12 +1,16 @@
 import { z } from 'zod';
-import { MAX_TARGETS } from '../sizes';
+import { MAX_TARGETS } from '../cycle/payload-limits';
 import { healthCheckSchema, preTerminationCheckSchema } from './checks';
 import { byLabelKey, labelValue, selectorSchema } from './labels';
+import { migration } from './migration';
 import { namespace, settingsSchema } from './settings';
 import { duration, expected, fields, flag, list, matching, oneOf, verbatim, whole } from './values';
+import { unhealthySchema } from './broken';
 
 export const NODEROLL_API = 'noderoll.dev/v1';
 export const CYCLOPS_API = 'atlassian.com/v1';
+/** On a CycleNodeRequest that a worker has taken up: the id of its cycle. Cyclops' definition would drop it from the status. */
+export const CYCLE_ANNOTATION = 'noderoll.dev/cycle';
 
 /** All that the two API versions differ in, beside which NodeGroups are parked. */
 export const DEFAULTS = {
@@ -28,9 +32,11 @@ const ignored = z.unknown().optional().describe('Set by Kubernetes, and ignored.
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
-const metadata = (maxNameLength: number) =>
+export const metadata = (maxNameLength: number) =>
   fields({
-    name: matching(blankOr(NAME), NAME_IS, maxNameLength).optional().describe('Names the cycle, or the NodeGroup.'),
+    name: matching(blankOr(NAME), NAME_IS, maxNameLength)
+      .optional()
+      .describe('Names the cycle, the NodeGroup, the schedule or the rollout.'),
     generateName: matching(/^([a-z0-9][-a-z0-9.]*)?$/, NAME_IS)
       .optional()
       .describe('The start of a generated name.'),
@@ -68,19 +74,21 @@ export interface Metadata {
   annotations?: Record<string, string>;
 }
 
-const header = {
+export const header = {
   apiVersion: oneOf(NODEROLL_API, CYCLOPS_API).describe('The two differ only in their defaults.'),
   clusterName: matching(/^\S*$/, 'the name of a cluster').optional().describe('Any other cluster refuses the request.'),
   status: ignored,
 };
 
-const sharedSpec = {
+export const sharedSpec = {
   nodeGroupName: matching(/^.*$/, GROUP_IS, 255).optional().describe('An Auto Scaling group.'),
   nodeGroupsList: list(matching(/^.+$/, GROUP_IS, 255))
     .optional()
     .describe('More groups, under one concurrency.'),
   onlyStale: flag.optional().describe('Only the nodes that need an update. Default: false.'),
   maxNodeAge: duration().optional().describe('An instance older than this needs an update. Default: any age.'),
+  onlyUnhealthy: flag.optional().describe('Only the nodes that are broken. Default: false.'),
+  unhealthy: unhealthySchema.optional().describe('What counts as broken, and when to stop replacing it.'),
   cycleSettings: settingsSchema.optional().describe('How the nodes are cycled.'),
   validationOptions: fields({
     skipMissingNamedNodes: flag.optional().describe('Goes on without named nodes that do not exist. Default: false.'),
@@ -91,7 +99,7 @@ const sharedSpec = {
   skipPreTerminationChecks: flag.optional().describe('Sends no triggers. Default: false.'),
 };
 
-const selector = selectorSchema.optional().describe('Only nodes with these labels.');
+export const selector = selectorSchema.optional().describe('Only nodes with these labels.');
 
 const NO_NODES = 'names no node; name at least one, or leave it out to cycle every selected node';
 const nodeNames = z
@@ -107,8 +115,8 @@ const after = resourceName(MAX_NAME_LENGTH)
   .optional()
   .describe('A cycle that has to end Successful before this one begins.');
 
-const NO_TARGET = 'selects no nodes; give a group, a selector or node names';
-const whenSound = { error: NO_TARGET, when: ({ issues }: { issues: unknown[] }) => issues.length === 0 };
+const SELECTS_NOTHING = 'selects no nodes; give a group, a selector or node names';
+const ifOtherwiseValid = { error: SELECTS_NOTHING, when: ({ issues }: { issues: unknown[] }) => issues.length === 0 };
 const hasGroup = (spec: { nodeGroupName?: string; nodeGroupsList?: string[] }) =>
   Boolean(spec.nodeGroupName) || Boolean(spec.nodeGroupsList?.length);
 
@@ -116,9 +124,9 @@ export const cycleNodeRequestSchema = fields({
   kind: oneOf('CycleNodeRequest'),
   ...header,
   metadata: metadata(MAX_NAME_LENGTH),
-  spec: fields({ ...sharedSpec, selector, nodeNames, after }).refine(
+  spec: fields({ ...sharedSpec, selector, nodeNames, after, migration }).refine(
     (spec) => hasGroup(spec) || spec.selector !== undefined || spec.nodeNames !== undefined,
-    whenSound,
+    ifOtherwiseValid,
   ),
 });
 
@@ -132,9 +140,12 @@ export const nodeGroupSchema = fields({
     priority: whole(-(2 ** 31))
       .optional()
       .describe('Lower values are cycled first. Default: 0.'),
+    replaceUnhealthy: flag
+      .optional()
+      .describe("Its schedule replaces its broken nodes. Default: the schedule's setting."),
     maxFailedCycleNodeRequests: whole(0).optional().describe('Failed cycles that a schedule puts up with. Default: 0.'),
   }).refine((spec) => hasGroup(spec) || spec.nodeSelector !== undefined, {
-    ...whenSound,
+    ...ifOtherwiseValid,
     error: 'selects no nodes; give nodeGroupName, nodeGroupsList or nodeSelector',
   }),
 });

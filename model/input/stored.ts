@@ -1,5 +1,6 @@
-import { isMapping } from '../mapping';
+import { isMapping } from '../runtime/mapping';
 import { parseManifest } from './manifest';
+import { parseScheduleManifest, type ScheduleManifest } from './schedule-manifest';
 import { LAST_APPLIED, type Manifest } from './schema';
 
 /** A custom resource, as the API server returns it. */
@@ -11,6 +12,11 @@ interface Stored {
 /** @throws InputError */
 export function parseStored(resource: Stored): Manifest {
   return parseManifest({ ...resource, spec: withBlanks(resource.spec, lastAppliedSpec(resource)) });
+}
+
+/** @throws InputError */
+export function parseStoredSchedule(resource: Stored): ScheduleManifest {
+  return parseScheduleManifest({ ...resource, spec: withBlanks(resource.spec, lastAppliedSpec(resource)) });
 }
 
 function lastAppliedSpec({ metadata }: Stored): unknown {

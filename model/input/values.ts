@@ -1,8 +1,8 @@
 import { distance } from 'fastest-levenshtein';
 import { z } from 'zod';
-import { HOUR, parseDuration } from '../duration';
-import { isMapping } from '../mapping';
-import { type Amount, isAmount } from '../request';
+import { HOUR, parseDuration } from '../runtime/duration';
+import { isMapping } from '../runtime/mapping';
+import { type Amount, isAmount } from '../cycle/request';
 import { show } from './errors';
 
 // Each schema here reads every spelling that people use and gives the usual one, which it also accepts. A manifest can
@@ -35,13 +35,15 @@ export const expected = (what: string) => ({
 /** Left blank, these would widen a cycle, so a blank is an error and not the same as leaving them out. */
 const NARROWING = new Set([
   ...['nodeNames', 'selector', 'nodeSelector', 'matchLabels', 'matchExpressions'],
-  ...['canary', 'onlyStale', 'maintenanceWindows'],
+  ...['canary', 'steps', 'gates', 'onlyStale', 'onlyUnhealthy', 'maintenanceWindows'],
+  ...['migration', 'windows', 'dry'],
 ]);
 
-/** A mapping that refuses unknown fields. As in Kubernetes, a null field counts as left out. */
-export function fields<Shape extends z.ZodRawShape>(shape: Shape) {
+/** A mapping that refuses unknown fields. As in Kubernetes, a null field counts as left out, unless it is `neverBlank`. */
+export function fields<Shape extends z.ZodRawShape>(shape: Shape, neverBlank: readonly string[] = []) {
   const isLeftOut = (key: string, value: unknown) =>
-    value === undefined || (value === null && Object.hasOwn(shape, key) && !NARROWING.has(key));
+    value === undefined ||
+    (value === null && Object.hasOwn(shape, key) && !NARROWING.has(key) && !neverBlank.includes(key));
   return z.preprocess(
     (input) =>
       isMapping(input) ? Object.fromEntries(Object.entries(input).filter((entry) => !isLeftOut(...entry))) : input,
@@ -106,13 +108,18 @@ export function oneOf<const Names extends readonly [string, ...string[]]>(...nam
 }
 
 /** A number of nodes or a percentage. With `orLess`, also the zero and negative numbers to which Cyclops gives meanings. */
-export function amount({ orLess = false } = {}) {
-  const error = { ...expected('a number of nodes from 1, or a percentage from 1% to 100%'), abort: true };
+export function amount({ orLess = false, of = 'nodes' } = {}) {
+  const error = { ...expected(`a number of ${of} from 1, or a percentage from 1% to 100%`), abort: true };
   const share = z.string().refine(isAmount, error).meta({ pattern: '^([1-9]\\d?|100)%$' });
   return z.preprocess(
     (input) => asNumber(typeof input === 'string' ? input.trim().replace(/^(\d+)\s%$/, '$1%') : input),
     z.union([orLess ? z.int(error) : z.int(error).min(1, error), share as z.ZodType<Amount>], error),
   );
+}
+
+/** A number and a percentage cannot be compared until the nodes are counted. */
+export function isBelow(a: number | string, b: number | string): boolean {
+  return typeof a === typeof b && parseInt(String(a), 10) < parseInt(String(b), 10);
 }
 
 /** A Go duration. It stays text, so that a manifest keeps its meaning when it is read again. */

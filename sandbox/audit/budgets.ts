@@ -1,5 +1,5 @@
 import type { Cluster } from '../kubernetes/cluster';
-import type { Change } from '../kubernetes/mirror';
+import type { Change } from '../kubernetes/informer';
 import { isHealthy, keyOf, selects } from '../kubernetes/objects';
 import type { Budget, Pod } from '../kubernetes/types';
 import { belongsToNode, wasEvicted } from './pods';
@@ -11,6 +11,8 @@ export class BudgetWatch {
   readonly deletions: Record<string, number> = {};
   private readonly lows = new Map<string, BudgetReport>();
   private readonly breaches = new Map<string, string>();
+  /** Those that came of a pod's crashing where it stood. */
+  private readonly crashes = new Map<string, string>();
 
   constructor(
     private readonly cluster: Cluster,
@@ -25,13 +27,11 @@ export class BudgetWatch {
 
     // Only a loss can break a budget: one that is short while its workload scales up has not been broken.
     if (!isHealthy(before) || (!gone && isHealthy(pod))) return;
+    const breaches = !gone && !pod.metadata.deletionTimestamp && isCrashing(pod) ? this.crashes : this.breaches;
     for (const budget of this.cluster.budgets.all().filter((budget) => covers(budget, before))) {
       const { budget: key, lowest, required } = this.measure(budget);
-      if (lowest < required && !this.breaches.has(key)) {
-        this.breaches.set(
-          key,
-          `budget ${key} fell to ${lowest} healthy pods of ${required} required, losing ${keyOf(pod)}`,
-        );
+      if (lowest < required && !breaches.has(key)) {
+        breaches.set(key, `budget ${key} fell to ${lowest} healthy pods of ${required} required, losing ${keyOf(pod)}`);
       }
     }
   }
@@ -40,8 +40,8 @@ export class BudgetWatch {
     return [...this.lows.values()].sort((a, b) => a.budget.localeCompare(b.budget));
   }
 
-  violations({ budgetsBroken = [] }: Allowances): Violation[] {
-    return [...this.breaches]
+  violations({ budgetsBroken = [], podsCrash = false }: Allowances): Violation[] {
+    return [...new Map([...(podsCrash ? [] : this.crashes), ...this.breaches])]
       .filter(([key]) => !budgetsBroken.some((name) => key === name || key.endsWith(`/${name}`)))
       .map(([subject, message]) => ({ check: 'budget', subject, message }));
   }
@@ -63,6 +63,9 @@ export class BudgetWatch {
     counts[keyOf(pod)] = (counts[keyOf(pod)] ?? 0) + 1;
   }
 }
+
+const isCrashing = ({ status }: Pod) =>
+  status.containerStatuses?.some(({ state }) => state?.waiting?.reason === 'CrashLoopBackOff') ?? false;
 
 function covers(budget: Budget, { metadata }: Pod): boolean {
   return budget.metadata.namespace === metadata.namespace && selects(budget.spec.selector, metadata.labels);

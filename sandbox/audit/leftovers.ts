@@ -1,9 +1,10 @@
 import type { GroupView, TargetView } from '../aws';
 import { keyOf } from '../kubernetes/objects';
 import type { Node, Pod } from '../kubernetes/types';
-import type { World } from '../world';
+import type { Systems } from '../systems';
 import { differences, groupMarks, instanceMarks, isNoderolls, nodeMarks, objectMarks, type Mark } from './marks';
 import { isAlive, isNamedIn, nameOf, type Member, type Members } from './members';
+import { isStray } from './pods';
 import type { Allowances, Violation } from './types';
 
 /** Compares whatever is still alive with how it was first seen. */
@@ -13,18 +14,18 @@ export class Leftovers {
   private readonly nodes: Set<string>;
 
   constructor(
-    private readonly world: World,
+    private readonly systems: Systems,
     private readonly members: Members,
     private readonly groups: GroupView[],
     private readonly inScope: (pod: Pod) => boolean,
   ) {
-    this.targets = world.aws.targets().filter(({ state }) => state === 'serving');
-    this.pods = new Map(world.cluster.pods.all().map((pod) => [pod.metadata.uid, pod]));
-    this.nodes = new Set(world.cluster.nodes.all().map((node) => node.metadata.uid));
+    this.targets = systems.aws.targets().filter(({ state }) => state === 'serving');
+    this.pods = new Map(systems.cluster.pods.all().map((pod) => [pod.metadata.uid, pod]));
+    this.nodes = new Set(systems.cluster.nodes.all().map((node) => node.metadata.uid));
   }
 
   violations(allowances: Allowances): Violation[] {
-    const { aws, cluster } = this.world;
+    const { aws, cluster } = this.systems;
     const serving = new Set(aws.targets().flatMap((target) => (target.state === 'serving' ? describe(target) : [])));
     const on = (subject: string, phrases: string[]) =>
       phrases.map((phrase): Violation => ({ check: 'leftover', subject, message: `${subject} ${phrase}` }));
@@ -32,21 +33,25 @@ export class Leftovers {
       on(subject, unexpected(before, after, allowances.changed?.[subject]));
 
     return [
-      ...this.groups.flatMap((group) => changes(group.name, groupMarks(group), groupMarks(aws.group(group.name)))),
+      ...this.groups
+        .filter(({ name }) => aws.hasGroup(name))
+        .flatMap((group) => changes(group.name, groupMarks(group), groupMarks(aws.group(group.name)))),
       ...this.members.all().flatMap((member) => on(nameOf(member), this.onMember(member, serving, allowances))),
       ...cluster.pods
         .all()
         .filter(this.inScope)
         .flatMap((pod) => {
           const first = this.pods.get(pod.metadata.uid);
-          // A new pod's marks come from its template.
-          return first ? changes(keyOf(pod), noderollMarks(first), noderollMarks(pod)) : [];
+          // A new pod's marks come from its template, but for that of a surge.
+          const expected = noderollMarks(first ?? pod).filter(({ key }) => first ?? key !== 'noderoll.dev/surging');
+          const stray = isStray(pod) ? ['is left outside its ReplicaSet'] : [];
+          return [...changes(keyOf(pod), expected, noderollMarks(pod)), ...on(keyOf(pod), stray)];
         }),
     ];
   }
 
   private onMember(member: Member, serving: Set<string>, allowances: Allowances): string[] {
-    const instance = this.world.aws.instance(member.id);
+    const instance = this.systems.aws.instance(member.id);
     const node = this.members.nodeOf(member);
     const unless = (allowed: string[] | undefined, phrase: string) => (isNamedIn(allowed, member) ? [] : [phrase]);
     if (instance.state === 'terminated' || instance.state === 'shutting-down') {

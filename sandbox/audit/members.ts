@@ -1,7 +1,7 @@
-import type { InstanceView } from '../aws';
+import type { GroupView, InstanceView } from '../aws';
 import { instanceIdOf } from '../kubernetes/objects';
 import type { Node } from '../kubernetes/types';
-import type { World } from '../world';
+import type { Systems } from '../systems';
 
 /** An instance that is, or was, in one of the audited groups. */
 export interface Member {
@@ -31,11 +31,11 @@ export class Members {
   private readonly byId = new Map<string, Member>();
 
   constructor(
-    private readonly world: World,
+    private readonly systems: Systems,
     readonly groups: string[],
   ) {
     this.scanGroups(true);
-    for (const node of world.cluster.nodes.all()) this.nodeSeen(node);
+    for (const node of systems.cluster.nodes.all()) this.nodeSeen(node);
   }
 
   all(): Member[] {
@@ -46,9 +46,14 @@ export class Members {
     return this.byId.get(instanceId ?? '');
   }
 
+  /** A group that has been deleted is left out. */
+  groupsNow(): GroupView[] {
+    const { aws } = this.systems;
+    return this.groups.flatMap((name) => (aws.hasGroup(name) ? aws.group(name) : []));
+  }
+
   scanGroups(original = false): void {
-    for (const name of this.groups) {
-      const { instances, warmPool } = this.world.aws.group(name);
+    for (const { name, instances, warmPool } of this.groupsNow()) {
       for (const instance of instances) this.instanceSeen(instance, name, original);
       for (const instance of warmPool) this.instanceSeen(instance, name, false);
     }
@@ -65,8 +70,9 @@ export class Members {
     if (member && member.firstNode?.metadata.uid !== node.metadata.uid) member.firstNode = node;
   }
 
-  /** The member's Node as it is now. */
+  /** The member's Node as it is now. A later instance may have registered another of the same name. */
   nodeOf(member: Member): Node | undefined {
-    return member.firstNode && this.world.cluster.nodes.get(member.firstNode.metadata.name);
+    const node = member.firstNode && this.systems.cluster.nodes.get(member.firstNode.metadata.name);
+    return node && instanceIdOf(node) === member.id ? node : undefined;
   }
 }

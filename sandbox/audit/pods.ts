@@ -17,3 +17,8 @@ export function toleratesEveryTaint({ spec }: Pod): boolean {
 export function wasEvicted({ status }: Pod): boolean {
   return status.conditions?.some(({ reason }) => reason === 'EvictionByEvictionAPI') ?? false;
 }
+
+/** A Deployment owns its pods through a ReplicaSet, and never directly. */
+export function isStray({ metadata }: Pod): boolean {
+  return !metadata.deletionTimestamp && (metadata.ownerReferences?.some(({ kind }) => kind === 'Deployment') ?? false);
+}

@@ -2,7 +2,7 @@ import type { AwsEvents, Stopping } from '../aws';
 import { volumesOf } from '../kubernetes/cluster';
 import { isFinished, keyOf, paths } from '../kubernetes/objects';
 import type { KubeObject, Pod, VolumeAttachment } from '../kubernetes/types';
-import type { World } from '../world';
+import type { Systems } from '../systems';
 import { isNamedIn, nameOf, type Member, type Members } from './members';
 import { belongsToNode, toleratesEveryTaint } from './pods';
 import type { Allowances, Violation } from './types';
@@ -16,14 +16,14 @@ export class TerminationWatch {
   private readonly inspections: Promise<void>[] = [];
 
   constructor(
-    private readonly world: World,
+    private readonly systems: Systems,
     private readonly members: Members,
   ) {}
 
   stopping({ instance, cause, targets }: Stopping): void {
     const member = this.members.get(instance.id);
     if (!member) return;
-    this.stopped.add(member);
+    if (cause !== 'root-volume') this.stopped.add(member);
     const wentDown = `went down (${cause})`;
     if (targets.length > 0) {
       const listed = targets.map(({ balancer, state }) => `${state} in ${balancer}`).join(', ');
@@ -57,7 +57,7 @@ export class TerminationWatch {
 
   /** It reads the watches before its first await, and so sees them as they were when the machine went down. */
   private async leftOn(node: string): Promise<string[]> {
-    const { kube, cluster } = this.world;
+    const { kube, cluster } = this.systems;
     const pods = cluster.pods.all().filter((pod) => pod.spec.nodeName === node && !isFinished(pod));
     const attachments = cluster.attachments.all().filter(({ spec }) => spec.nodeName === node);
     const mayStay = (pod: Pod) => belongsToNode(pod) || toleratesEveryTaint(pod);
@@ -88,7 +88,7 @@ export class TerminationWatch {
     counts: (object: T) => boolean = () => true,
   ) {
     if (suspects.length === 0) return [];
-    const current = await this.world.kube.list<T>(path).catch(() => suspects);
+    const current = await this.systems.kube.list<T>(path).catch(() => suspects);
     return current.filter((object) => counts(object) && suspects.some((s) => s.metadata.uid === object.metadata.uid));
   }
 }

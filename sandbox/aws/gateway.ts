@@ -2,30 +2,31 @@ import { appendFileSync } from 'node:fs';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { Faults } from '../faults';
+import { type Account, type Caller, delayOf, groupNameOf } from './account';
+import { checkDependentPermissions } from './dependent-permissions';
+import { findMachines } from './ec2/instance-actions';
 import { AwsError } from './errors';
-import { History } from './history';
 import { isAllowed } from './policies';
-import { denied, serverError, throttled } from './refusals';
+import { RateLimits } from './rate-limits';
+import { isEventuallyConsistent, isRead, ReadLag } from './read-lag';
+import { denied, expired, serverError, throttled } from './refusals';
 import { invoke } from './services';
 import type { AwsCall, AwsFaultKind, ServiceName } from './types';
 import { encodeError, encodeOutput, type Reply } from './wire/reply';
 import { decodeRequest } from './wire/request';
-import type { Caller, World } from './world';
 
 /** The way from a request to its action and back, past the faults, the policies and the log. */
 export class Gateway {
   readonly faults = new Faults<AwsCall, AwsFaultKind>();
   readonly calls: AwsCall[] = [];
-  private readonly history: History;
+  readonly rateLimits = new RateLimits();
+  readonly lag: ReadLag;
 
   constructor(
-    private readonly world: World,
+    private readonly account: Account,
     private readonly callLog: string | undefined,
   ) {
-    this.history = new History(world);
-    world.clock.every(100, () => {
-      if (this.faults.expects('stale-read')) this.history.record();
-    });
+    this.lag = new ReadLag(account, () => this.faults.expects('stale-read'));
   }
 
   async serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -44,15 +45,16 @@ export class Gateway {
 
   /** Runs an action, with no fault and no record. */
   apply(service: ServiceName, action: string, params: object, caller: Caller): Promise<object> {
-    if (isEventuallyConsistent(service) && !isRead(action)) this.history.record();
-    return invoke(this.world, service, action, params, caller);
+    if (isEventuallyConsistent(service) && !isRead(action)) this.lag.beforeWrite();
+    return invoke(this.account, service, action, params, caller);
   }
 
   /** Undefined means that the connection is to be destroyed. */
   private async answer(call: AwsCall, signal: AbortSignal): Promise<Reply | undefined> {
+    await this.travel(call);
     if (await this.faults.pass(call, 'before')) {
       // A test may kill the client and release the call in one breath, before the closed socket has been noticed.
-      await this.world.clock.sleep(20);
+      await this.account.clock.sleep(20);
       if (signal.aborted) return undefined;
     }
     const canBeStale = isEventuallyConsistent(call.service) && isRead(call.action);
@@ -67,16 +69,40 @@ export class Gateway {
     }
     this.log(call);
     await this.faults.pass(call, 'after');
+    await this.travel(call);
     return fault === 'lost-reply' ? undefined : reply;
   }
 
   private attempt(call: AwsCall, fault: AwsFaultKind | undefined, signal: AbortSignal): Promise<object> {
     const { service, action, params, accessKeyId } = call;
-    if (fault === 'throttle') throw throttled(service);
-    if (fault === 'server-error') throw serverError(service);
-    if (fault === 'denied' || !isAllowed(this.world, call)) throw denied(call);
-    if (fault === 'stale-read') return invoke(this.history.past(), service, action, params, { accessKeyId });
+    this.admit(call, fault);
+    if (isEventuallyConsistent(service) && isRead(action))
+      return invoke(this.lag.seenBy(call, fault === 'stale-read'), service, action, params, { accessKeyId });
+    // EC2 may not know a new instance yet when it is asked to change it, either.
+    const instances = service === 'ec2' ? instanceIdsIn(params) : [];
+    if (instances.length > 0) findMachines(this.lag.seenBy(call, false), instances);
     return this.apply(service, action, params, { accessKeyId, signal });
+  }
+
+  /** Throws if the call is refused before it reaches its action. */
+  private admit(call: AwsCall, fault: AwsFaultKind | undefined): void {
+    const { account } = this;
+    const { service } = call;
+    const group = groupNameOf(account, call);
+    if (fault === 'throttle' || !this.rateLimits.admits(call))
+      throw throttled(service, account.switches.get('throttlingCode', group));
+    if (fault === 'server-error') throw serverError(service);
+    if (fault === 'expired') throw expired(service, account.switches.get('expiredCodeOfEc2', group));
+    if (fault === 'contention') throw new AwsError('ResourceContention', 'The resource has a pending update.', 500);
+    if (fault === 'call-in-progress')
+      throw new AwsError('IdempotentCallInProgress', 'Another request with this client token is in progress.', 500);
+    if (fault === 'denied' || !isAllowed(account, call)) throw denied(call);
+    checkDependentPermissions(account, call);
+  }
+
+  private async travel(call: AwsCall): Promise<void> {
+    const ms = delayOf(this.account, 'latencyMs', groupNameOf(this.account, call));
+    if (ms > 0) await this.account.clock.sleep(ms);
   }
 
   private log(call: AwsCall): void {
@@ -86,12 +112,8 @@ export class Gateway {
   }
 }
 
-function isEventuallyConsistent(service: ServiceName): boolean {
-  return service === 'autoscaling' || service === 'ec2';
-}
-
-function isRead(action: string): boolean {
-  return action.startsWith('Describe');
+function instanceIdsIn({ InstanceIds, Resources }: { InstanceIds?: string[]; Resources?: string[] }): string[] {
+  return (InstanceIds ?? Resources ?? []).filter((id) => id.startsWith('i-'));
 }
 
 function asAwsError(service: ServiceName, error: unknown): AwsError {

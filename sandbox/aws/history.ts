@@ -1,29 +1,34 @@
-import type { World } from './world';
+import { deserialize, serialize } from 'node:v8';
+import type { Account } from './account';
 
-const LAG_MS = 1000;
-const RESOLUTION_MS = 250;
-
-type Snapshot = Pick<World, 'groups' | 'machines' | 'templates' | 'volumes'>;
+type State = Pick<Account, 'groups' | 'machines' | 'templates' | 'volumes'>;
 
 /** The recent past of Auto Scaling and EC2, from which stale reads are answered. */
 export class History {
-  private snapshots: { at: number; state: Snapshot }[] = [];
+  /** Oldest first. `until` is the last moment at which the account was seen in that state. */
+  private snapshots: { until: number; bytes: Buffer; state?: State }[] = [];
 
-  constructor(private readonly world: World) {}
+  constructor(private readonly account: Account) {}
 
-  record(): void {
-    const now = Date.now();
-    if (now - (this.snapshots.at(-1)?.at ?? 0) < RESOLUTION_MS) return;
-    const { groups, machines, templates, volumes } = this.world;
-    this.snapshots = [...this.recent(), { at: now, state: structuredClone({ groups, machines, templates, volumes }) }];
+  get lastRecorded(): number {
+    return this.snapshots.at(-1)?.until ?? 0;
   }
 
-  /** The world as it was up to a second ago. Reads therefore always catch up, as AWS's do. */
-  past(): World {
-    return { ...this.world, ...this.recent()[0]?.state };
+  clear(): void {
+    this.snapshots = [];
   }
 
-  private recent() {
-    return this.snapshots.filter(({ at }) => Date.now() - at <= LAG_MS);
+  record(keepMs: number): void {
+    const { groups, machines, templates, volumes } = this.account;
+    const bytes = serialize({ groups, machines, templates, volumes } satisfies State);
+    const until = Date.now();
+    const same = this.snapshots.at(-1)?.bytes.equals(bytes) ? this.snapshots.pop() : undefined;
+    this.snapshots = [...this.snapshots.filter((each) => until - each.until <= keepMs), { ...same, until, bytes }];
+  }
+
+  /** The account as it was up to this long ago, and never longer. Reads therefore always catch up, as AWS's do. */
+  ago(ms: number): Account {
+    const snapshot = ms > 0 && this.snapshots.find(({ until }) => Date.now() - until <= ms);
+    return snapshot ? { ...this.account, ...(snapshot.state ??= deserialize(snapshot.bytes) as State) } : this.account;
   }
 }

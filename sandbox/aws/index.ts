@@ -4,14 +4,18 @@ import type { AddressInfo } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
 import type { Faults } from '../faults';
 import { startScaler } from './autoscaling/scaler';
+import { startBalancers } from './balancers/balancer';
 import { controlsOf } from './controls';
 import { Gateway } from './gateway';
-import { ACCOUNT, VPC_ID } from './names';
+import { ACCOUNT_ID, VPC_ID } from './names';
 import type { Output } from './services';
+import { SPEEDUP } from './timings';
 import type { AwsCall, AwsControls, AwsEvents, AwsFaultKind, AwsOptions, AwsViews, ServiceName } from './types';
 import { viewsOf } from './views';
-import { createWorld } from './world';
+import { createAccount } from './account';
 
+export { drawSwitches, SWITCHES, type Switches } from './switches';
+export { longest, PROFILES, SPEEDUP, timingsOf, type Delay, type Profile, type Timings } from './timings';
 export type * from './types';
 
 export interface Aws extends AwsViews, AwsControls {
@@ -39,22 +43,24 @@ export async function startAws(options: AwsOptions = {}): Promise<Aws> {
   // Idle connections stay open: closing one as a client reuses it would be a fault that no test asked for.
   const server = createServer({ keepAliveTimeout: 0 }).listen(0, '127.0.0.1');
   await once(server, 'listening');
-  const world = createWorld(`http://127.0.0.1:${(server.address() as AddressInfo).port}`, options);
-  const gateway = new Gateway(world, options.callLog);
+  const account = createAccount(`http://127.0.0.1:${(server.address() as AddressInfo).port}`, options);
+  const gateway = new Gateway(account, options.callLog);
+  if (options.profile === 'slow') gateway.rateLimits.speedup = SPEEDUP;
   server.on('request', (request, response) => void gateway.serve(request, response));
-  startScaler(world);
+  startScaler(account);
+  startBalancers(account);
 
   return {
-    endpoint: world.endpoint,
-    account: ACCOUNT,
-    region: world.region,
-    zones: [...world.zones],
+    endpoint: account.endpoint,
+    account: ACCOUNT_ID,
+    region: account.region,
+    zones: [...account.zones],
     vpcId: VPC_ID,
     faults: gateway.faults,
     calls: gateway.calls,
-    events: world.events,
-    ...viewsOf(world),
-    ...controlsOf(world),
+    events: account.events,
+    ...viewsOf(account),
+    ...controlsOf(account, gateway),
     async call(service, action, params = {}) {
       const output = structuredClone(await gateway.apply(service, action, params, { accessKeyId: 'sandbox' }));
       // As between two requests, whatever the call has set in motion gets its turn before the next.
@@ -62,7 +68,7 @@ export async function startAws(options: AwsOptions = {}): Promise<Aws> {
       return output as never;
     },
     async close() {
-      world.clock.stop();
+      account.clock.stop();
       const closed = new Promise((resolve) => server.close(resolve));
       server.closeAllConnections();
       await closed;

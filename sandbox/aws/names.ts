@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 
-export const ACCOUNT = '123456789012';
+export const ACCOUNT_ID = '123456789012';
 export const VPC_ID = 'vpc-00000000000000001';
 
 export function randomHex(length: number): string {
@@ -13,7 +13,7 @@ export function newId(prefix: string): string {
 }
 
 export function arn(service: string, region: string, resource: string): string {
-  return `arn:aws:${service}:${region}:${ACCOUNT}:${resource}`;
+  return `arn:aws:${service}:${region}:${ACCOUNT_ID}:${resource}`;
 }
 
 export function callerArn(accessKeyId: string): string {
@@ -35,4 +35,10 @@ export function matchesWildcard(pattern: string, text: string): boolean {
   if (!/[*?]/.test(pattern)) return pattern === text;
   const escaped = pattern.replace(/[.+^${}()|[\]\\]/g, '\\$&');
   return new RegExp(`^${escaped.replaceAll('*', '.*').replaceAll('?', '.')}$`, 's').test(text);
+}
+
+/** Such as `use1-az1` for `us-east-1a`. */
+export function zoneIdOf(zone: string): string {
+  const [area = '', direction = '', rest = ''] = zone.split('-');
+  return `${area}${direction.charAt(0)}${rest.slice(0, -1)}-az${'abcdefgh'.indexOf(zone.slice(-1)) + 1}`;
 }

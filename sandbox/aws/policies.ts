@@ -1,7 +1,7 @@
 import { arn, matchesWildcard } from './names';
 import type { AwsCall, Policy, Statement } from './types';
 import { PROTOCOLS } from './wire/protocols';
-import type { World } from './world';
+import type { Account } from './account';
 
 /** Something that a call acts on. A call is allowed only if it is allowed on each of them. */
 interface Subject {
@@ -28,19 +28,28 @@ export function toPolicy(allowed: readonly string[] | Policy): Policy {
   return 'Statement' in allowed ? allowed : { Statement: [{ Effect: 'Allow', Action: [...allowed], Resource: '*' }] };
 }
 
-/** IAM compares actions without regard to case, and GetCallerIdentity needs no permission. */
-export function isAllowed(world: World, call: AwsCall): boolean {
-  const policy = world.policies.get(call.accessKeyId);
+/** GetCallerIdentity needs no permission. */
+export function isAllowed(account: Account, call: AwsCall): boolean {
+  const policy = account.policies.get(call.accessKeyId);
   if (!policy || call.action === 'GetCallerIdentity') return true;
-  const action = permissionFor(call).toLowerCase();
+  return permits(policy, permissionFor(call), subjectsOf(account, call), call.params);
+}
+
+export function isAllowedOn(account: Account, accessKeyId: string, action: string, resource: string): boolean {
+  const policy = account.policies.get(accessKeyId);
+  return !policy || permits(policy, action, [{ arn: resource }], {});
+}
+
+/** IAM compares actions without regard to case. */
+function permits(policy: Policy, action: string, subjects: Subject[], params: Params): boolean {
   const statements = policy.Statement.filter(({ Action }) =>
-    [Action].flat().some((pattern) => matchesWildcard(pattern.toLowerCase(), action)),
+    [Action].flat().some((pattern) => matchesWildcard(pattern.toLowerCase(), action.toLowerCase())),
   );
-  const isAllowedOn = (subject: Subject) => {
-    const effects = statements.filter((each) => applies(each, subject, call.params)).map(({ Effect }) => Effect);
+  const isPermittedOn = (subject: Subject) => {
+    const effects = statements.filter((each) => applies(each, subject, params)).map(({ Effect }) => Effect);
     return effects.includes('Allow') && !effects.includes('Deny');
   };
-  return statements.length > 0 && subjectsOf(world, call).every(isAllowedOn);
+  return statements.length > 0 && subjects.every(isPermittedOn);
 }
 
 /** SQS's batch actions have no permissions of their own. */
@@ -51,6 +60,9 @@ export function permissionFor({ service, action }: AwsCall): string {
 function applies({ Resource, Condition = {} }: Statement, subject: Subject, params: Params): boolean {
   const valuesOf = (key: string): string[] => {
     if (key === 'aws:TagKeys') return (params.Tags ?? []).map(({ Key }) => Key);
+    if (key === 'iam:PassedToService') return ['ec2.amazonaws.com'];
+    // Only the call that creates a resource has it, and the simulator does not check the tags of those.
+    if (key === 'ec2:CreateAction') return [];
     const [, tag] = /^(?:aws|autoscaling|ec2):ResourceTag\/(.+)$/.exec(key) ?? [];
     if (tag === undefined) throw new Error(`It does not know the condition key ${key}`);
     const value = subject.tag?.(tag);
@@ -65,9 +77,9 @@ function applies({ Resource, Condition = {} }: Statement, subject: Subject, para
 }
 
 /** A group or instance that does not exist is left out, so that the action itself says so. */
-function subjectsOf(world: World, { service, action, ...call }: AwsCall): Subject[] {
+function subjectsOf(account: Account, { service, action, ...call }: AwsCall): Subject[] {
   const params: Params = call.params;
-  const named = (resource: string) => ({ arn: arn(service, service === 'iam' ? '' : world.region, resource) });
+  const named = (resource: string) => ({ arn: arn(service, service === 'iam' ? '' : account.region, resource) });
   if (service === 'sqs') return [named(params.QueueName ?? params.QueueUrl?.split('/').at(-1) ?? '*')];
   if (service === 'ssm' && params.Names)
     return params.Names.map((name) => named(`parameter/${name.replace(/^\//, '')}`));
@@ -78,13 +90,13 @@ function subjectsOf(world: World, { service, action, ...call }: AwsCall): Subjec
 
   const instances = params.InstanceIds ?? params.Resources;
   if (service === 'ec2' && instances?.every((id) => id.startsWith('i-'))) {
-    const machines = instances.flatMap((id) => world.machines.get(id) ?? []);
+    const machines = instances.flatMap((id) => account.machines.get(id) ?? []);
     return machines.map(({ id, tags }) => ({ ...named(`instance/${id}`), tag: (key) => tags.get(key) }));
   }
   if (service !== 'autoscaling' || action.endsWith('LaunchConfiguration') || action === 'CreateAutoScalingGroup')
     return [{ arn: '*' }];
-  const name = params.AutoScalingGroupName ?? world.machines.get(params.InstanceId ?? '')?.group;
+  const name = params.AutoScalingGroupName ?? account.machines.get(params.InstanceId ?? '')?.group;
   const names = params.Tags?.map(({ ResourceId }) => ResourceId) ?? [name];
-  const groups = names.flatMap((each) => world.groups.get(each ?? '') ?? []);
+  const groups = names.flatMap((each) => account.groups.get(each ?? '') ?? []);
   return groups.map((group) => ({ arn: group.arn, tag: (key) => group.tags.get(key)?.value }));
 }

@@ -1,12 +1,17 @@
 import { groupActions } from './autoscaling/group-actions';
 import { hookActions } from './autoscaling/hook-actions';
+import { launchActions } from './autoscaling/launch-actions';
 import { memberActions } from './autoscaling/member-actions';
 import { launchConfigurationActions } from './autoscaling/launch-configuration-actions';
+import { refreshActions } from './autoscaling/refresh-actions';
+import { scalingActions } from './autoscaling/scaling-actions';
 import { groupTagActions } from './autoscaling/tag-actions';
 import { trafficActions } from './autoscaling/traffic-actions';
 import { warmPoolActions } from './autoscaling/warm-pool-actions';
 import { classicActions } from './balancers/classic-actions';
+import { loadBalancerActions } from './balancers/load-balancer-actions';
 import { targetGroupActions } from './balancers/target-group-actions';
+import { alarmActions } from './cloudwatch/alarm-actions';
 import { instanceActions } from './ec2/instance-actions';
 import { regionActions } from './ec2/region-actions';
 import { ec2TagActions } from './ec2/tag-actions';
@@ -20,12 +25,15 @@ import { queueActions } from './sqs/queue-actions';
 import { parameterActions } from './ssm/parameter-actions';
 import type { ServiceName } from './types';
 import { PROTOCOLS } from './wire/protocols';
-import type { Actions, Caller, World } from './world';
+import type { Actions, Caller, Account } from './account';
 
 const SERVICES = {
   autoscaling: {
     ...groupActions,
     ...memberActions,
+    ...launchActions,
+    ...refreshActions,
+    ...scalingActions,
     ...groupTagActions,
     ...launchConfigurationActions,
     ...hookActions,
@@ -35,11 +43,12 @@ const SERVICES = {
   ec2: { ...instanceActions, ...ec2TagActions, ...templateActions, ...volumeActions, ...regionActions },
   sqs: { ...queueActions, ...messageActions },
   elb: classicActions,
-  elbv2: targetGroupActions,
+  elbv2: { ...targetGroupActions, ...loadBalancerActions },
   iam: roleActions,
   sts: identityActions,
   events: ruleActions,
   ssm: parameterActions,
+  cloudwatch: alarmActions,
 } satisfies Record<ServiceName, Actions>;
 
 type Services = typeof SERVICES;
@@ -52,7 +61,7 @@ export type Output<Service extends ServiceName, Action> =
 
 /** The action takes effect before this returns; only a long poll makes its result wait. */
 export async function invoke(
-  world: World,
+  account: Account,
   service: ServiceName,
   action: string,
   params: object,
@@ -62,7 +71,7 @@ export async function invoke(
   const handler = Object.hasOwn(actions, action) ? actions[action] : undefined;
   if (!handler) throw unknownAction(service, action);
   // Actions keep parts of their input, which must not change under them.
-  return (await handler(world, structuredClone(params) as never, caller)) ?? {};
+  return (await handler(account, structuredClone(params) as never, caller)) ?? {};
 }
 
 function unknownAction(service: ServiceName, action: string): AwsError {

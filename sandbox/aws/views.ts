@@ -6,21 +6,22 @@ import type { Machine } from './ec2/state';
 import { refuse } from './errors';
 import type { Queue } from './sqs/queue';
 import type { AwsViews, GroupView } from './types';
-import type { World } from './world';
+import type { Account } from './account';
 
-export function viewsOf(world: World): AwsViews {
+export function viewsOf(account: Account): AwsViews {
   return {
-    group: (name) => viewGroup(world, groupNamed(world, name)),
-    groups: () => [...world.groups.values()].map((group) => viewGroup(world, group)),
-    instance: (id) => viewMachine(world, machineNamed(world, id)),
-    instances: () => [...world.machines.values()].map((machine) => viewMachine(world, machine)),
-    messages: (queue) => queueNamed(world, queue).view(),
-    targets: () => targetsOf(world),
-    waitingHooks: () => [...world.lifecycleActions.values()].map(describeAction),
+    group: (name) => viewGroup(account, groupNamed(account, name)),
+    hasGroup: (name) => account.groups.has(name),
+    groups: () => [...account.groups.values()].map((group) => viewGroup(account, group)),
+    instance: (id) => viewMachine(account, machineNamed(account, id)),
+    instances: () => [...account.machines.values()].map((machine) => viewMachine(account, machine)),
+    messages: (queue) => queueNamed(account, queue).view(),
+    targets: () => targetsOf(account),
+    waitingHooks: () => [...account.lifecycleActions.values()].map(describeAction),
   };
 }
 
-function viewGroup(world: World, group: Group): GroupView {
+function viewGroup(account: Account, group: Group): GroupView {
   const members = [...group.members.values()];
   return {
     name: group.name,
@@ -30,21 +31,21 @@ function viewGroup(world: World, group: Group): GroupView {
     zones: [...group.zones],
     suspendedProcesses: [...group.suspended.keys()],
     tags: Object.fromEntries([...group.tags].map(([key, { value }]) => [key, value])),
-    instances: members.filter((member) => !isListedInPool(member)).map(({ machine }) => viewMachine(world, machine)),
-    warmPool: members.filter(isListedInPool).map(({ machine }) => viewMachine(world, machine)),
-    willRebalance: isDueForRebalancing(world, group),
+    instances: members.filter((member) => !isListedInPool(member)).map(({ machine }) => viewMachine(account, machine)),
+    warmPool: members.filter(isListedInPool).map(({ machine }) => viewMachine(account, machine)),
+    willRebalance: isDueForRebalancing(account, group),
   };
 }
 
-export function groupNamed(world: World, name: string): Group {
-  return world.groups.get(name) ?? refuse(new Error(`The simulator has no group ${name}`));
+export function groupNamed(account: Account, name: string): Group {
+  return account.groups.get(name) ?? refuse(new Error(`The simulator has no group ${name}`));
 }
 
-export function machineNamed(world: World, id: string): Machine {
-  return world.machines.get(id) ?? refuse(new Error(`The simulator has no instance ${id}`));
+export function machineNamed(account: Account, id: string): Machine {
+  return account.machines.get(id) ?? refuse(new Error(`The simulator has no instance ${id}`));
 }
 
-export function queueNamed(world: World, nameOrUrl: string): Queue {
+export function queueNamed(account: Account, nameOrUrl: string): Queue {
   const name = nameOrUrl.slice(nameOrUrl.lastIndexOf('/') + 1);
-  return world.queues.get(name) ?? refuse(new Error(`The simulator has no queue ${name}`));
+  return account.queues.get(name) ?? refuse(new Error(`The simulator has no queue ${name}`));
 }

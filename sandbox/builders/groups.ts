@@ -4,7 +4,7 @@ import { readTaint, writeUserData, type Bootstrap } from '../kubelets/user-data'
 import { instanceIdOf, isReady } from '../kubernetes/objects';
 import type { Labels, Node } from '../kubernetes/types';
 import { until } from '../until';
-import { CLUSTER_NAME, type World } from '../world';
+import type { Systems } from '../systems';
 
 export interface GroupSpec extends Partial<Bootstrap> {
   name: string;
@@ -39,12 +39,12 @@ export interface SandboxNode {
 const FIRST_IMAGE = 'ami-00000000000000001';
 
 /** Creates a group on a launch template of the same name, at `$Latest`, and waits until its nodes can take pods. */
-export async function addGroup(world: World, spec: GroupSpec): Promise<SandboxNode[]> {
-  const { aws } = world;
+export async function addGroup(systems: Systems, spec: GroupSpec): Promise<SandboxNode[]> {
+  const { aws } = systems;
   const { name, nodes, min = 0, max = nodes, ours = true, joins = ours, image = FIRST_IMAGE, taints = [] } = spec;
   const registerMs = joins ? spec.registerMs : Infinity;
   const userData = writeUserData({ ...spec, labels: { role: name, ...spec.labels }, taints, registerMs });
-  const tags = { ...(ours && { [`kubernetes.io/cluster/${CLUSTER_NAME}`]: 'owned' }), ...spec.tags };
+  const tags = { ...(ours && { [`kubernetes.io/cluster/${systems.clusterName}`]: 'owned' }), ...spec.tags };
 
   await aws.call('ec2', 'CreateLaunchTemplate', {
     LaunchTemplateName: name,
@@ -72,7 +72,7 @@ export async function addGroup(world: World, spec: GroupSpec): Promise<SandboxNo
   const lasting = (spec.untaintMs ?? Infinity) === Infinity ? taints.map((taint) => readTaint(taint).key) : [];
   const isUsable = (node: Node | undefined) =>
     node && isReady(node) && (node.spec.taints ?? []).every(({ key }) => lasting.includes(key));
-  const usable = () => nodesOf(world, name).filter((node) => isUsable(world.cluster.nodes.get(node.name)));
+  const usable = () => nodesOf(systems, name).filter((node) => isUsable(systems.cluster.nodes.get(node.name)));
   await until(`group ${name} has ${nodes} Ready nodes`, () => usable().length >= nodes, {
     ...patience,
     timeoutMs: 60_000 + (registerMs ?? 0) + (lasting.length > 0 ? 0 : (spec.untaintMs ?? 0)),
@@ -81,7 +81,7 @@ export async function addGroup(world: World, spec: GroupSpec): Promise<SandboxNo
 }
 
 /** The Nodes, Ready or not, of the instances that are in the group now; oldest first. */
-export function nodesOf({ aws, cluster }: World, group: string): SandboxNode[] {
+export function nodesOf({ aws, cluster }: Systems, group: string): SandboxNode[] {
   const names = new Map(cluster.nodes.all().map((node) => [instanceIdOf(node), node.metadata.name]));
   return aws.group(group).instances.flatMap(({ id, zone, privateIp }) => {
     const name = names.get(id);
@@ -90,7 +90,7 @@ export function nodesOf({ aws, cluster }: World, group: string): SandboxNode[] {
 }
 
 /** Adds a version to the group's launch template, which makes its instances out of date. Default: a new, good image. */
-export async function publishImage({ aws }: World, group: string, image = newImage()): Promise<string> {
+export async function publishImage({ aws }: Systems, group: string, image = newImage()): Promise<string> {
   await aws.call('ec2', 'CreateLaunchTemplateVersion', {
     LaunchTemplateName: group,
     SourceVersion: '$Latest',
@@ -104,7 +104,7 @@ function newImage(): string {
 }
 
 /** As the cluster autoscaler removes a node. */
-export async function scaleIn({ aws }: World, instanceId: string, { decrement = true } = {}): Promise<void> {
+export async function scaleIn({ aws }: Systems, instanceId: string, { decrement = true } = {}): Promise<void> {
   await aws.call('autoscaling', 'TerminateInstanceInAutoScalingGroup', {
     InstanceId: instanceId,
     ShouldDecrementDesiredCapacity: decrement,

@@ -1,4 +1,4 @@
-import type { World } from '../world';
+import type { Systems } from '../systems';
 
 export interface QueueSpec {
   /** Default 30. */
@@ -23,13 +23,13 @@ export interface HookSpec {
 const SHORTEST_HEARTBEAT_SECONDS = 30;
 
 /** Returns the queue's URL. */
-export async function addQueue(world: World, name: string, spec: QueueSpec = {}): Promise<string> {
+export async function addQueue(systems: Systems, name: string, spec: QueueSpec = {}): Promise<string> {
   const { visibilitySeconds = 30, deadLetter } = spec;
   const redrive = deadLetter && {
-    deadLetterTargetArn: await queueArn(world, deadLetter.queueUrl),
+    deadLetterTargetArn: await queueArn(systems, deadLetter.queueUrl),
     maxReceiveCount: deadLetter.maxReceives,
   };
-  const { QueueUrl } = await world.aws.call('sqs', 'CreateQueue', {
+  const { QueueUrl } = await systems.aws.call('sqs', 'CreateQueue', {
     QueueName: name,
     Attributes: {
       VisibilityTimeout: String(visibilitySeconds),
@@ -40,22 +40,22 @@ export async function addQueue(world: World, name: string, spec: QueueSpec = {})
 }
 
 /** Returns the hook's name. As in AWS, its queue gets a test notice. */
-export async function addHook(world: World, group: string, spec: HookSpec = {}): Promise<string> {
+export async function addHook(systems: Systems, group: string, spec: HookSpec = {}): Promise<string> {
   const { transition = 'terminate', name = `noderoll-${transition}`, heartbeatSeconds = 300, queueUrl } = spec;
-  const target = queueUrl === undefined ? undefined : await queueArn(world, queueUrl);
-  await world.aws.call('autoscaling', 'PutLifecycleHook', {
+  const target = queueUrl === undefined ? undefined : await queueArn(systems, queueUrl);
+  await systems.aws.call('autoscaling', 'PutLifecycleHook', {
     AutoScalingGroupName: group,
     LifecycleHookName: name,
     LifecycleTransition: `autoscaling:EC2_INSTANCE_${transition === 'launch' ? 'LAUNCHING' : 'TERMINATING'}`,
     HeartbeatTimeout: Math.max(heartbeatSeconds, SHORTEST_HEARTBEAT_SECONDS),
     DefaultResult: spec.defaultResult ?? 'ABANDON',
-    ...(target && { NotificationTargetARN: target, RoleARN: `arn:aws:iam::${world.aws.account}:role/hooks` }),
+    ...(target && { NotificationTargetARN: target, RoleARN: `arn:aws:iam::${systems.aws.account}:role/hooks` }),
   });
-  if (heartbeatSeconds < SHORTEST_HEARTBEAT_SECONDS) world.aws.shortenHook(group, name, heartbeatSeconds);
+  if (heartbeatSeconds < SHORTEST_HEARTBEAT_SECONDS) systems.aws.shortenHook(group, name, heartbeatSeconds);
   return name;
 }
 
-async function queueArn({ aws }: World, queueUrl: string): Promise<string> {
+async function queueArn({ aws }: Systems, queueUrl: string): Promise<string> {
   const answer = await aws.call('sqs', 'GetQueueAttributes', { QueueUrl: queueUrl, AttributeNames: ['QueueArn'] });
   return (answer.Attributes as { QueueArn: string }).QueueArn;
 }

@@ -3,7 +3,7 @@ import { CSI_DRIVER } from '../kubelets/volumes';
 import { HOSTNAME_LABEL, isFinished, isHealthy, selects, ZONE_LABEL } from '../kubernetes/objects';
 import type { Labels, Pod, Selector } from '../kubernetes/types';
 import { until } from '../until';
-import type { World } from '../world';
+import type { Systems } from '../systems';
 
 export interface PodSpec extends PodBehaviour {
   name: string;
@@ -30,6 +30,11 @@ export interface ReplicatedSpec extends PodSpec {
   replicas?: number;
 }
 
+export interface DeploymentSpec extends ReplicatedSpec {
+  /** The Deployment's own annotations, and further fields of its spec, such as `strategy`. */
+  deployment?: { annotations?: Labels; spec?: object };
+}
+
 export interface StatefulSetSpec extends ReplicatedSpec {
   /** Gives each pod a volume that exists in one zone; the zones are those of its nodes, in turn. Default false. */
   volumes?: boolean;
@@ -48,56 +53,56 @@ export interface BudgetSpec {
   unhealthyPodEvictionPolicy?: 'IfHealthyBudget' | 'AlwaysAllow';
 }
 
-export async function addNamespace({ kube }: World, name: string): Promise<string> {
+export async function addNamespace({ kube }: Systems, name: string): Promise<string> {
   await kube.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
   return name;
 }
 
 /** A pod with no controller. */
-export async function addPod(world: World, spec: PodSpec): Promise<Pod> {
+export async function addPod(systems: Systems, spec: PodSpec): Promise<Pod> {
   const { name, namespace = 'default' } = spec;
-  const template = podTemplate(world, spec);
+  const template = podTemplate(systems, spec);
   const metadata = { ...template.metadata, name };
-  const created = await world.kube.create<Pod>(`/api/v1/namespaces/${namespace}/pods`, { ...template, metadata });
-  const pods = await started(world, spec, 1, (pod) => pod.metadata.uid === created.metadata.uid);
+  const created = await systems.kube.create<Pod>(`/api/v1/namespaces/${namespace}/pods`, { ...template, metadata });
+  const pods = await started(systems, spec, 1, (pod) => pod.metadata.uid === created.metadata.uid);
   return pods[0] ?? created;
 }
 
-export async function addDeployment(world: World, spec: ReplicatedSpec): Promise<Pod[]> {
-  const { replicas = 1 } = spec;
-  await addController(world, 'Deployment', spec, { replicas });
-  return started(world, spec, replicas);
+export async function addDeployment(systems: Systems, spec: DeploymentSpec): Promise<Pod[]> {
+  const { replicas = 1, deployment } = spec;
+  await addController(systems, 'Deployment', spec, { replicas, ...deployment?.spec }, deployment?.annotations);
+  return started(systems, spec, replicas);
 }
 
-export async function addStatefulSet(world: World, spec: StatefulSetSpec): Promise<Pod[]> {
+export async function addStatefulSet(systems: Systems, spec: StatefulSetSpec): Promise<Pod[]> {
   const { name, replicas = 1, volumes = false } = spec;
-  if (volumes) await addZonalVolumes(world, spec, replicas);
-  await addController(world, 'StatefulSet', spec, {
+  if (volumes) await addZonalVolumes(systems, spec, replicas);
+  await addController(systems, 'StatefulSet', spec, {
     replicas,
     serviceName: name,
     podManagementPolicy: 'Parallel',
     volumeClaimTemplates: volumes ? [{ metadata: { name: 'data' }, spec: CLAIM }] : [],
   });
-  return started(world, spec, replicas);
+  return started(systems, spec, replicas);
 }
 
 /** As is usual for agents, it tolerates every taint. */
-export async function addDaemonSet(world: World, spec: Omit<PodSpec, 'on'>): Promise<Pod[]> {
+export async function addDaemonSet(systems: Systems, spec: Omit<PodSpec, 'on'>): Promise<Pod[]> {
   const tolerant = { ...spec, spec: { tolerations: [{ operator: 'Exists' }], ...spec.spec } };
-  await addController(world, 'DaemonSet', tolerant, {});
-  if (spec.wait === false) return podsOf(world, spec.namespace ?? 'default', spec.name);
+  await addController(systems, 'DaemonSet', tolerant, {});
+  if (spec.wait === false) return podsOf(systems, spec.namespace ?? 'default', spec.name);
 
   type DaemonSet = { status: { observedGeneration?: number; desiredNumberScheduled: number } };
   const path = `/apis/apps/v1/namespaces/${spec.namespace ?? 'default'}/daemonsets/${spec.name}`;
   const { desiredNumberScheduled } = await until(`DaemonSet ${spec.name} has a status`, async () => {
-    const { status } = await world.kube.get<DaemonSet>(path);
+    const { status } = await systems.kube.get<DaemonSet>(path);
     return status.observedGeneration && status;
   });
-  return started(world, spec, desiredNumberScheduled);
+  return started(systems, spec, desiredNumberScheduled);
 }
 
 /** Waits until the budget's status has counted its pods: before that, it refuses every eviction. */
-export async function addBudget({ kube, cluster }: World, spec: BudgetSpec): Promise<void> {
+export async function addBudget({ kube, cluster }: Systems, spec: BudgetSpec): Promise<void> {
   const { name, namespace = 'default', app = name, selector = { matchLabels: { app } }, ...limits } = spec;
   const metadata = { name, namespace };
   await kube.apply({ apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata, spec: { selector, ...limits } });
@@ -111,26 +116,26 @@ export async function addBudget({ kube, cluster }: World, spec: BudgetSpec): Pro
 }
 
 /** The pods of a namespace, or of one workload in it, by name. Terminating ones are included. */
-export function podsOf({ cluster }: World, namespace: string, app?: string): Pod[] {
+export function podsOf({ cluster }: Systems, namespace: string, app?: string): Pod[] {
   return cluster.pods
     .all()
     .filter(({ metadata }) => metadata.namespace === namespace && (app === undefined || metadata.labels?.app === app))
     .sort((a, b) => a.metadata.name.localeCompare(b.metadata.name));
 }
 
-async function addController(world: World, kind: string, spec: PodSpec, fields: object): Promise<void> {
+async function addController(systems: Systems, kind: string, spec: PodSpec, fields: object, annotations?: Labels) {
   const { name, namespace } = spec;
-  await world.kube.apply({
+  await systems.kube.apply({
     apiVersion: 'apps/v1',
     kind,
-    metadata: { name, namespace },
-    spec: { selector: { matchLabels: { app: name } }, template: podTemplate(world, spec), ...fields },
+    metadata: { name, namespace, annotations },
+    spec: { selector: { matchLabels: { app: name } }, template: podTemplate(systems, spec), ...fields },
   });
 }
 
-function podTemplate(world: World, spec: PodSpec) {
+function podTemplate(systems: Systems, spec: PodSpec) {
   const { name, on, finalizers } = spec;
-  const role = roleOf(world, spec);
+  const role = roleOf(systems, spec);
   const preference = { matchExpressions: [{ key: HOSTNAME_LABEL, operator: 'In', values: [on] }] };
   const nodeAffinity = { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] };
   return {
@@ -149,16 +154,16 @@ function podTemplate(world: World, spec: PodSpec) {
   };
 }
 
-function roleOf({ cluster }: World, { group, on }: PodSpec): string | undefined {
+function roleOf({ cluster }: Systems, { group, on }: PodSpec): string | undefined {
   if (on === undefined) return group;
   const node = cluster.nodes.get(on);
   if (!node) throw new Error(`There is no node called ${on}`);
   return group ?? node.metadata.labels?.role;
 }
 
-async function started(world: World, spec: PodSpec, count: number, include: (pod: Pod) => boolean = () => true) {
+async function started(systems: Systems, spec: PodSpec, count: number, include: (pod: Pod) => boolean = () => true) {
   const { name, namespace = 'default', state = 'ready', wait = true } = spec;
-  const pods = () => podsOf(world, namespace, name).filter(include);
+  const pods = () => podsOf(systems, namespace, name).filter(include);
   if (!wait) return pods();
 
   const hasStarted = (pod: Pod) => {
@@ -175,9 +180,9 @@ async function started(world: World, spec: PodSpec, count: number, include: (pod
 const CLAIM = { accessModes: ['ReadWriteOnce'], storageClassName: '', resources: { requests: { storage: '1Gi' } } };
 
 /** Each claim is made under the name that the StatefulSet will look for, so no provisioner is needed. */
-async function addZonalVolumes(world: World, spec: PodSpec, count: number): Promise<void> {
+async function addZonalVolumes(systems: Systems, spec: PodSpec, count: number): Promise<void> {
   const { name, namespace = 'default', on, group } = spec;
-  const zones = world.cluster.nodes
+  const zones = systems.cluster.nodes
     .all()
     .filter(({ metadata }) => (on ? metadata.name === on : group === undefined || metadata.labels?.role === group))
     .map(({ metadata }) => metadata.labels?.[ZONE_LABEL]);
@@ -186,7 +191,7 @@ async function addZonalVolumes(world: World, spec: PodSpec, count: number): Prom
     const claim = { name: `data-${name}-${ordinal}`, namespace };
     const volumeName = `${namespace}-${claim.name}`;
     const inZone = { key: ZONE_LABEL, operator: 'In', values: [zones[ordinal % zones.length]] };
-    await world.kube.create('/api/v1/persistentvolumes', {
+    await systems.kube.create('/api/v1/persistentvolumes', {
       metadata: { name: volumeName },
       spec: {
         accessModes: CLAIM.accessModes,
@@ -197,9 +202,9 @@ async function addZonalVolumes(world: World, spec: PodSpec, count: number): Prom
       },
     });
     const claims = `/api/v1/namespaces/${namespace}/persistentvolumeclaims`;
-    await world.kube.create(claims, { metadata: claim, spec: { ...CLAIM, volumeName } });
+    await systems.kube.create(claims, { metadata: claim, spec: { ...CLAIM, volumeName } });
     await until(`claim ${namespace}/${claim.name} is bound`, async () => {
-      const { status } = await world.kube.get<{ status: { phase: string } }>(`${claims}/${claim.name}`);
+      const { status } = await systems.kube.get<{ status: { phase: string } }>(`${claims}/${claim.name}`);
       return status.phase === 'Bound';
     });
   };

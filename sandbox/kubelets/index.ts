@@ -1,23 +1,30 @@
 import type { Aws, InstanceView, Undo } from '../aws';
 import type { Kube } from '../kubernetes/client';
 import type { Cluster } from '../kubernetes/cluster';
-import type { Change } from '../kubernetes/mirror';
+import type { Change } from '../kubernetes/informer';
 import { paths } from '../kubernetes/objects';
 import type { Node, Pod } from '../kubernetes/types';
-import { Background, type Cancel } from './background';
+import type { Background, Cancel } from './background';
 import { behaviourIn, override, type PodBehaviour } from './behaviour';
 import { Kubelet } from './kubelet';
 import { ignoreIfGone, PodWorker, type PodContext } from './pod-worker';
-import { mirrorPodManifest, type StaticPod } from './status';
+import { mirrorPodManifest, type NodeShape, type StaticPod } from './status';
 import { Volumes } from './volumes';
 
 /** An instance of this image boots, but never joins the cluster. */
 export const BAD_IMAGE = 'ami-0bad0bad0bad0bad0';
+/** An instance of this image joins. Its DaemonSet and static pods run; any other pod becomes Ready, and then crashes. */
+export const CRASHING_IMAGE = 'ami-0dead0dead0dead00';
+const CRASH_MS = 1000;
+
+/** Matches the pods on instances of an image, but for DaemonSet and static pods, without which no node is ready. */
+export const runsOn = (image: string) => (pod: Pod, node: Node) =>
+  node.status.nodeInfo?.osImage === image &&
+  !pod.metadata.ownerReferences?.some(({ kind }) => kind === 'DaemonSet' || kind === 'Node');
 
 export interface KubeletOptions {
   podStartMs: number;
   podStopMs: number;
-  log: (line: string) => void;
 }
 
 const DETACH_MS = 200;
@@ -27,6 +34,8 @@ const ORPHAN_MS = 1000;
 
 /** The kubelets of all instances, and what a test can make them do. */
 export class Kubelets {
+  /** Asked once for each instance, when it first boots. */
+  shapeOf?: (instance: InstanceView) => NodeShape | undefined;
   private readonly byInstance = new Map<string, Kubelet>();
   private readonly byNode = new Map<string, Kubelet>();
   private readonly booting = new Map<string, Cancel>();
@@ -34,7 +43,6 @@ export class Kubelets {
   private readonly rules = new Set<{ match: (pod: Pod, node: Node) => boolean; behaviour: PodBehaviour }>();
   private readonly staticPods = new Set<{ pod: StaticPod; match: (node: Node) => boolean }>();
   private readonly registrationDelays = new Map<string | undefined, number>();
-  private readonly background: Background;
   private readonly context: PodContext;
   private podsSeen = 0;
 
@@ -42,9 +50,9 @@ export class Kubelets {
     private readonly aws: Aws,
     private readonly kube: Kube,
     private readonly cluster: Cluster,
+    private readonly background: Background,
     private readonly options: KubeletOptions,
   ) {
-    this.background = new Background(options.log);
     this.context = {
       kube,
       background: this.background,
@@ -52,6 +60,7 @@ export class Kubelets {
       behaviourOf: (pod) => this.behaviourOf(pod),
       kubeletOf: (pod) => this.byNode.get(pod.spec.nodeName ?? ''),
     };
+    this.when(runsOn(CRASHING_IMAGE), { crashMs: CRASH_MS });
     aws.events.on('running', (instance) => this.boot(instance));
     aws.events.on('stopping', ({ instance }) => this.shutDown(instance));
     cluster.nodes.onChange((change) => this.nodeChanged(change));
@@ -83,6 +92,12 @@ export class Kubelets {
     this.syncPods(node);
   }
 
+  /** Reports a condition of the node, as a monitoring agent on it would. */
+  async setCondition(node: string, type: string, status: 'True' | 'False' | 'Unknown'): Promise<void> {
+    const conditions = [{ type, status, lastTransitionTime: new Date().toISOString() }];
+    await this.kube.patch(`${paths.node(node)}/status`, { status: { conditions } }, 'strategic');
+  }
+
   /** The group's instances that boot from now on register this much later. Undoing it does not hurry those that have. */
   delayRegistration(group: string, ms: number): Undo {
     this.registrationDelays.set(group, ms);
@@ -111,13 +126,16 @@ export class Kubelets {
     await Promise.all(nodes.map((node) => this.createMirrorPod(pod, node)));
   }
 
-  close(): void {
-    this.background.close();
+  isRunning(instanceId: string): boolean {
+    return this.byInstance.get(instanceId)?.running ?? false;
   }
 
   private boot(instance: InstanceView): void {
     if (instance.image === BAD_IMAGE) return;
-    const delay = this.registrationDelays.get(instance.group) ?? this.kubeletFor(instance).bootstrap.registerMs ?? 0;
+    const delay =
+      this.registrationDelays.get(instance.group) ??
+      this.kubeletFor(instance).bootstrap.registerMs ??
+      this.aws.drawDelay('joinMs', instance.group);
     const tryAfter = (ms: number) => this.booting.set(instance.id, this.background.after(ms, join));
     const join = () => {
       const { state, lifecycleState } = this.aws.instance(instance.id);
@@ -183,12 +201,20 @@ export class Kubelets {
     const { podStartMs: startMs, podStopMs: stopMs } = this.options;
     const node = this.cluster.nodes.get(pod.spec.nodeName ?? '');
     const ruled = [...this.rules].filter(({ match }) => node && match(pod, node)).map((rule) => rule.behaviour);
-    const defaults: Required<PodBehaviour> = { state: 'ready', startMs, stopMs, detachMs: DETACH_MS };
+    const defaults: Required<PodBehaviour> = {
+      state: 'ready',
+      startMs,
+      crashMs: Infinity,
+      restarts: 0,
+      stopMs,
+      detachMs: DETACH_MS,
+    };
     return [behaviourIn(pod.metadata.annotations), ...ruled].reduce(override, defaults);
   }
 
   private kubeletFor(instance: InstanceView): Kubelet {
-    const kubelet = this.byInstance.get(instance.id) ?? new Kubelet(instance, this.kube, this.background);
+    const kubelet =
+      this.byInstance.get(instance.id) ?? new Kubelet(instance, this.kube, this.background, this.shapeOf?.(instance));
     this.byInstance.set(instance.id, kubelet);
     return kubelet;
   }

@@ -4,7 +4,7 @@ import { paths } from '../kubernetes/objects';
 import type { Node } from '../kubernetes/types';
 import type { Background } from './background';
 import { ignoreIfGone } from './pod-worker';
-import { nodeCondition, nodeManifest } from './status';
+import { nodeCondition, nodeManifest, type NodeShape, shapedNodeManifest } from './status';
 import { readTaint, readUserData, type Bootstrap } from './user-data';
 
 /** One instance's kubelet, as far as its Node is concerned. It lasts through the instance's stops and starts. */
@@ -21,9 +21,10 @@ export class Kubelet {
     private readonly instance: InstanceView,
     private readonly kube: Kube,
     private readonly background: Background,
+    private readonly shape?: NodeShape,
   ) {
     this.bootstrap = readUserData(instance.userData);
-    this.name = this.bootstrap.nodeName?.replace('{id}', instance.id) ?? instance.privateDnsName;
+    this.name = shape?.name ?? this.bootstrap.nodeName?.replace('{id}', instance.id) ?? instance.privateDnsName;
     this.address = instance.privateIp;
   }
 
@@ -39,7 +40,10 @@ export class Kubelet {
     const fallback = this.instance.group && Object.keys(labels).length === 0 ? { role: this.instance.group } : labels;
     await this.write('register', async () => {
       try {
-        await this.kube.create(paths.nodes, nodeManifest(this.name, this.instance, fallback, taints.map(readTaint)));
+        const manifest = this.shape
+          ? shapedNodeManifest(this.shape, this.instance)
+          : nodeManifest(this.name, this.instance, fallback, taints.map(readTaint));
+        await this.kube.create(paths.nodes, manifest);
       } catch (error) {
         if (!hasStatus(error, 409)) throw error;
         await this.reportCondition();

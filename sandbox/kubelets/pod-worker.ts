@@ -23,6 +23,8 @@ export class PodWorker {
   private deletedAt: number | undefined;
   private killAt = Infinity;
   private reported: PodState | undefined;
+  private reportedRestarts = 0;
+  private readyAt: number | undefined;
   private stopped = false;
   private gone = false;
   private busy = false;
@@ -72,13 +74,16 @@ export class PodWorker {
       return;
     }
 
-    const { state, startMs, stopMs } = this.context.behaviourOf(this.pod);
+    const { state: meant, startMs, stopMs, crashMs, restarts } = this.context.behaviourOf(this.pod);
     if (this.deletedAt !== undefined) {
       if (this.hasCome(Math.min(this.deletedAt + stopMs, this.killAt))) await this.stop(kubelet.address);
     } else if (!this.hasFinished() && this.hasCome(this.boundAt + startMs) && (await this.hasVolumes())) {
+      if (meant === 'ready') this.readyAt ??= Date.now();
+      const state = meant === 'ready' && this.hasCome((this.readyAt ?? 0) + crashMs) ? 'crashing' : meant;
       // The node controller, which looks only every few seconds, may mark a pod unready after its kubelet is back.
       const overruled = state === 'ready' && !isReady(this.pod);
-      if (state !== this.reported || overruled) await this.report(state, kubelet.address);
+      const isNews = state !== this.reported || restarts !== this.reportedRestarts;
+      if (isNews || overruled) await this.report(state, kubelet.address);
     }
   }
 
@@ -107,10 +112,13 @@ export class PodWorker {
   }
 
   private async report(state: PodState, hostIP: string): Promise<void> {
-    const patch = podStatusPatch(this.pod, state, { hostIP, podIP: this.pod.spec.hostNetwork ? hostIP : this.podIP });
+    const { restarts } = this.context.behaviourOf(this.pod);
+    const addresses = { hostIP, podIP: this.pod.spec.hostNetwork ? hostIP : this.podIP };
+    const patch = podStatusPatch(this.pod, state, addresses, restarts);
     const updated = await this.context.kube.patch<Pod>(`${paths.pod(this.pod)}/status`, patch, 'strategic');
     if (Number(updated.metadata.resourceVersion) > Number(this.pod.metadata.resourceVersion)) this.pod = updated;
     this.reported = state;
+    this.reportedRestarts = restarts;
     if (this.hasFinished()) this.releaseVolumes();
   }
 

@@ -12,6 +12,29 @@ export interface StaticPod {
   labels?: Labels;
 }
 
+/** All that a Node says of itself, in the place of what its instance and user data would make of it. */
+export interface NodeShape {
+  name: string;
+  labels: Labels;
+  annotations?: Labels;
+  taints?: Taint[];
+  unschedulable?: boolean;
+  allocatable: Labels;
+}
+
+export function shapedNodeManifest(
+  { taints = [], unschedulable, allocatable, ...shape }: NodeShape,
+  instance: InstanceView,
+) {
+  const { name, labels, annotations } = shape;
+  const { spec, status } = nodeManifest(name, instance, labels, taints);
+  return {
+    metadata: { name, labels, annotations },
+    spec: { ...spec, unschedulable },
+    status: { ...status, capacity: allocatable },
+  };
+}
+
 export function nodeManifest(name: string, instance: InstanceView, labels: Labels, taints: Taint[]) {
   return {
     metadata: {
@@ -79,7 +102,7 @@ const PHASES = {
 } as const;
 
 /** A strategic merge patch: it keeps others' conditions, and fails on another pod of the same name. */
-export function podStatusPatch(pod: Pod, state: PodState, addresses: { hostIP: string; podIP: string }) {
+export function podStatusPatch(pod: Pod, state: PodState, addresses: { hostIP: string; podIP: string }, restarts = 0) {
   const now = new Date().toISOString();
   const ready = state === 'ready';
   const condition = (type: string, holds: boolean) => ({
@@ -93,7 +116,7 @@ export function podStatusPatch(pod: Pod, state: PodState, addresses: { hostIP: s
     imageID: image,
     ready,
     started: ready || state === 'unready',
-    restartCount: state === 'crashing' ? 5 : 0,
+    restartCount: restarts + (state === 'crashing' ? 5 : 0),
     state: containerState(state, now),
   }));
   return {

@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { Agent, request } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { until } from '../until';
-import { Mirror, type WatchEvent } from './mirror';
+import { Informer, type WatchEvent } from './informer';
 import type { KubeObject, Manifest } from './types';
 
 export interface Access {
@@ -42,7 +42,7 @@ export class Kube {
   private readonly calls: Agent;
   /** Apart from `calls`, whose few sockets the watches would occupy for good. */
   private readonly streams: Agent;
-  private readonly mirrors = new Set<{ stop(): void }>();
+  private readonly informers = new Set<{ stop(): void }>();
 
   constructor(readonly access: Access) {
     this.calls = new Agent({ ca: access.ca, keepAlive: true, maxSockets: 32 });
@@ -101,18 +101,18 @@ export class Kube {
   }
 
   /** Lists a collection, and keeps the result current until it is stopped or the client is closed. */
-  async watch<T extends KubeObject>(path: string): Promise<Mirror<T>> {
-    const mirror = new Mirror<T>({
+  async watch<T extends KubeObject>(path: string): Promise<Informer<T>> {
+    const informer = new Informer<T>({
       list: () => this.get(path),
       events: (version, signal) => this.events<T>(path, version, signal),
     });
-    this.mirrors.add(mirror);
-    await mirror.start();
-    return mirror;
+    this.informers.add(informer);
+    await informer.start();
+    return informer;
   }
 
   close(): void {
-    for (const mirror of this.mirrors) mirror.stop();
+    for (const informer of this.informers) informer.stop();
     this.calls.destroy();
     this.streams.destroy();
   }

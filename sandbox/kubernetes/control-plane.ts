@@ -12,6 +12,8 @@ export interface ControlPlaneOptions {
   dataDir: string;
   /** Where to write the administrator's kubeconfig. */
   kubeconfig: string;
+  /** The scheduler weighs its scores as in any cluster, so that a preferred node is only one of them. */
+  plainScores: boolean;
 }
 
 export interface ControlPlane {
@@ -19,11 +21,14 @@ export interface ControlPlane {
   admin: Access;
   /** The private key of the certificate in `admin.ca`, in PEM. */
   servingKey: string;
+  /** Starts the controller manager and the scheduler. */
+  startControllers: () => Promise<void>;
 }
 
 const CONTROLLERS = [
   ...['deployment', 'replicaset', 'statefulset', 'daemonset', 'job', 'disruption', 'endpointslice'],
   ...['podgc', 'garbagecollector', 'serviceaccount', 'namespace', 'clusterrole-aggregation'],
+  ...['horizontalpodautoscaling', 'resourcequota'],
   ...['nodelifecycle', 'taint-eviction-controller', 'persistentvolume-binder', 'pv-protection', 'pvc-protection'],
 ];
 
@@ -36,8 +41,10 @@ export async function startControlPlane(supervisor: Supervisor, options: Control
     startApiServer(supervisor, options, etcdUrl),
   ]);
   writeKubeconfig(options.kubeconfig, controlPlane.admin);
-  await Promise.all([startControllerManager(supervisor, options), startScheduler(supervisor, options)]);
-  return controlPlane;
+  const startControllers = async () => {
+    await Promise.all([startControllerManager(supervisor, options), startScheduler(supervisor, options)]);
+  };
+  return { ...controlPlane, startControllers };
 }
 
 function startEtcd(supervisor: Supervisor, { programs, dataDir }: ControlPlaneOptions, url: string, peerUrl: string) {
@@ -61,7 +68,7 @@ async function startApiServer(
   supervisor: Supervisor,
   { programs, dataDir }: ControlPlaneOptions,
   etcdUrl: string,
-): Promise<ControlPlane> {
+): Promise<Omit<ControlPlane, 'startControllers'>> {
   const port = await freePort();
   const token = randomBytes(16).toString('hex');
   const tokenFile = join(dataDir, 'tokens.csv');
@@ -121,6 +128,8 @@ function startControllerManager(supervisor: Supervisor, { programs, kubeconfig }
     '--kube-api-qps=500',
     '--kube-api-burst=1000',
     '--pvclaimbinder-sync-period=1s',
+    // With no metrics to read, an autoscaler only holds its workload between its minimum and its maximum.
+    '--horizontal-pod-autoscaler-sync-period=1s',
     // The simulated kubelets renew no lease: they set the Ready condition themselves when they go silent.
     '--node-monitor-grace-period=8760h',
   ];
@@ -129,16 +138,17 @@ function startControllerManager(supervisor: Supervisor, { programs, kubeconfig }
     .start();
 }
 
-async function startScheduler(supervisor: Supervisor, { programs, dataDir, kubeconfig }: ControlPlaneOptions) {
+async function startScheduler(supervisor: Supervisor, options: ControlPlaneOptions) {
+  const { programs, dataDir, kubeconfig, plainScores } = options;
   const file = join(dataDir, 'scheduler.json');
   const config = {
     apiVersion: 'kubescheduler.config.k8s.io/v1',
     kind: 'KubeSchedulerConfiguration',
     clientConnection: { kubeconfig, qps: 500, burst: 1000 },
     leaderElection: { leaderElect: false },
-    // A preferred node outweighs all other scores together, so a test can place pods exactly and still let them move.
     percentageOfNodesToScore: 100,
-    profiles: [{ plugins: { score: { enabled: [{ name: 'NodeAffinity', weight: 20 }] } } }],
+    // A preferred node outweighs all other scores together, so a test can place pods exactly and still let them move.
+    ...(!plainScores && { profiles: [{ plugins: { score: { enabled: [{ name: 'NodeAffinity', weight: 20 }] } } }] }),
   };
   await writeFile(file, JSON.stringify(config));
   const args = [`--config=${file}`, '--secure-port=0'];

@@ -9,6 +9,7 @@ export const paths = {
   pods: '/api/v1/pods',
   budgets: '/apis/policy/v1/poddisruptionbudgets',
   attachments: '/apis/storage.k8s.io/v1/volumeattachments',
+  endpointSlices: '/apis/discovery.k8s.io/v1/endpointslices',
   node: (name: string) => `/api/v1/nodes/${name}`,
   podsOn: (node: string) => `/api/v1/pods?fieldSelector=spec.nodeName%3D${node}`,
   pod: ({ metadata }: Pod) => `/api/v1/namespaces/${metadata.namespace ?? 'default'}/pods/${metadata.name}`,

@@ -31,6 +31,7 @@ export interface Condition {
   type: string;
   status: 'True' | 'False' | 'Unknown';
   reason?: string;
+  message?: string;
 }
 
 export interface Taint {
@@ -41,7 +42,11 @@ export interface Taint {
 
 export interface Node extends KubeObject {
   spec: { providerID?: string; unschedulable?: boolean; taints?: Taint[] };
-  status: { conditions?: Condition[]; addresses?: { type: string; address: string }[] };
+  status: {
+    conditions?: Condition[];
+    addresses?: { type: string; address: string }[];
+    nodeInfo?: { osImage?: string };
+  };
 }
 
 export interface Pod extends KubeObject {
@@ -57,6 +62,7 @@ export interface Pod extends KubeObject {
     conditions?: Condition[];
     startTime?: string;
     podIP?: string;
+    containerStatuses?: { restartCount: number; state?: { waiting?: { reason?: string } } }[];
   };
 }
 
@@ -67,7 +73,17 @@ export interface Selector {
 
 export interface Budget extends KubeObject {
   spec: { selector?: Selector; minAvailable?: number | string; maxUnavailable?: number | string };
-  status: { observedGeneration?: number; desiredHealthy: number; currentHealthy: number; disruptionsAllowed: number };
+  status: {
+    observedGeneration?: number;
+    desiredHealthy: number;
+    currentHealthy: number;
+    disruptionsAllowed: number;
+    conditions?: Condition[];
+  };
+}
+
+export interface EndpointSlice extends KubeObject {
+  endpoints: { conditions: { ready?: boolean; terminating?: boolean }; targetRef?: { uid: string } }[] | null;
 }
 
 export interface VolumeAttachment extends KubeObject {

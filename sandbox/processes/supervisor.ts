@@ -8,6 +8,7 @@ export interface ServerSpec {
   program: string;
   args: string[];
   env?: Record<string, string>;
+  cwd?: string;
   /** Polled after each start. Default: ready at once. */
   isReady?: () => Promise<boolean>;
 }
@@ -69,7 +70,7 @@ export class Supervisor {
     await this.watchdogGone;
   }
 
-  private launch({ name, program, args, env, isReady }: ServerSpec) {
+  private launch({ name, program, args, env, cwd, isReady }: ServerSpec) {
     if (this.closed) throw new Error(`Cannot start ${name}: the sandbox has stopped`);
     const logFile = join(this.logDir, `${name}.log`);
     const log = openSync(logFile, 'a');
@@ -77,7 +78,9 @@ export class Supervisor {
     const child = spawn(program, args, {
       stdio: ['ignore', log, log],
       detached: true,
-      env: { PATH: process.env.PATH, HOME: this.logDir, ...env },
+      cwd,
+      // The servers are written in Go, and share a few cores. With `GOGC` they use more memory to collect less often.
+      env: { PATH: process.env.PATH, HOME: this.logDir, GOGC: '300', ...env },
     });
     closeSync(log);
 

@@ -4,6 +4,8 @@ export interface Package {
   version: string;
   /** Python packages get an environment each, because their dependencies conflict. */
   python?: boolean;
+  /** Set if it is Debian's package instead, at whichever version the distribution has. `data` is under /usr/share. */
+  debian?: { data: string };
 }
 
 /** Go's names for an operating system and a processor, which is how the makers label their releases. */
@@ -31,6 +33,7 @@ export interface Program {
 
 const TEMPORAL = '1.7.0';
 const ETCD = '3.4.16';
+const ALERTMANAGER = '0.25.0';
 const HELM = '4.2.0';
 const KUBERNETES = '1.34.3';
 
@@ -108,6 +111,17 @@ const programs = {
     // conda-forge's build prints no number.
     accepts: /^prometheus, version ([23]\.| )/m,
   },
+  alertmanager: {
+    // conda-forge has none.
+    package: { name: 'prometheus-alertmanager', version: ALERTMANAGER, debian: { data: 'prometheus/alertmanager' } },
+    versionArgs: ['--version'],
+    accepts: /^alertmanager, version 0\.(2[5-9]|[3-9]\d)\./m,
+    release: ({ os, arch }) => {
+      const base = `https://github.com/prometheus/alertmanager/releases/download/v${ALERTMANAGER}`;
+      const folder = `alertmanager-${ALERTMANAGER}.${os}-${arch}`;
+      return { url: `${base}/${folder}.tar.gz`, checksums: `${base}/sha256sums.txt`, member: `${folder}/alertmanager` };
+    },
+  },
   'docker-compose': {
     package: { name: 'docker-compose', version: '5.5.1' },
     versionArgs: ['version', '--short'],
@@ -131,5 +145,6 @@ export const SANDBOX_PROGRAMS = [
 ] as const satisfies ProgramName[];
 
 export function condaSpecs(names: readonly ProgramName[]): string[] {
-  return [...new Set(names.map((name) => `${catalog[name].package.name}=${catalog[name].package.version}`))];
+  const packages = names.map((name) => catalog[name].package).filter(({ debian }) => !debian);
+  return [...new Set(packages.map(({ name, version }) => `${name}=${version}`))];
 }

@@ -1,7 +1,8 @@
 import { basename } from 'node:path';
 import { Cache } from './cache';
-import { condaSpecs, type ProgramName } from './catalog';
+import { catalog, condaSpecs, type ProgramName } from './catalog';
 import { condaSets, findConda, installWithConda } from './conda';
+import { installFromDebian } from './debian';
 import { installRelease } from './download';
 import type { OnProgress } from './progress';
 import { executablesIn, findOnPath } from './search';
@@ -37,7 +38,7 @@ export class MissingProgramsError extends Error {
 
 /**
  * Returns the path of each program. It looks in NODEROLL_SANDBOX_BIN, on PATH and in the cache; what is still missing is
- * installed into the cache, from conda-forge or else from the maker's releases.
+ * installed into the cache, from conda-forge or Debian, or else from the maker's releases.
  */
 export async function findPrograms<const Name extends ProgramName>(
   names: readonly Name[],
@@ -60,9 +61,13 @@ export async function findPrograms<const Name extends ProgramName>(
     onProgress(attempt);
   };
 
+  const isDebians = (name: Name) => catalog[name].package.debian !== undefined;
+  for (const name of missing().filter(isDebians)) {
+    await installFromDebian(name, { cache, env, onProgress }).catch(failed('apt-get failed'));
+  }
   const conda = findConda(env);
   if (conda) {
-    for (const set of condaSets(missing())) {
+    for (const set of condaSets(missing().filter((name) => !isDebians(name)))) {
       await installWithConda(conda, set, { cache, env, onProgress }).catch(failed(`${basename(conda)} failed`));
     }
   }

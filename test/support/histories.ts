@@ -14,12 +14,18 @@ function traitsOf({ events }) {
     signals.some(
       ({ signalName, input }) => signalName === name && Buffer.from(input?.payloads?.[0]?.data ?? '').includes(text),
     );
+  const ran = (name) => events.some((event) => event.activityTaskScheduledEventAttributes?.activityType.name === name);
   const traits = {
     paused: got('pause') || got('amend', '"paused":true'),
     aborted: got('abort') || got('amend', '"withdrawn":true'),
     cycled: got('join', '"kind":"cycle"'),
     hooked: got('join', '"kind":"hook"'),
     interrupted: got('join', '"kind":"interruption"'),
+    gated: ran('readHealthGates'),
+    zonal: ran('launchInZones'),
+    migrated: ran('findHomelessPod') || ran('lowerMinimum'),
+    pinned: ran('pinGroups'),
+    fenced: ran('fenceNode'),
     carried: Boolean(events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId),
     continued: Boolean(events.at(-1).workflowExecutionContinuedAsNewEventAttributes),
     failed: Boolean(events.at(-1).workflowExecutionFailedEventAttributes),
@@ -38,10 +44,11 @@ function anonymous(key, value) {
   return key === 'data' ? Buffer.from(clean, 'latin1').toString('base64') : clean;
 }
 
-/** Saves one history of each kind that this version has none of yet. Those of earlier versions are never touched. */
-export async function recordHistories(temporal) {
+/** Under `npm run record`, saves one history of each kind that this version has none of yet. Those of earlier versions are never touched. */
+export async function recordHistories(temporal, query?) {
+  if (!process.env.RECORD_HISTORIES || !temporal) return;
   mkdirSync(join(FOLDER, version), { recursive: true });
-  for await (const { workflowId, runId, type, historyLength } of temporal.workflow.list()) {
+  for await (const { workflowId, runId, type, historyLength } of temporal.workflow.list({ query })) {
     if (historyLength > 1500) continue;
     const history = await temporal.workflow.getHandle(workflowId, runId).fetchHistory();
     const file = join(FOLDER, version, `${[type, ...traitsOf(history)].join('-')}.json.gz`);

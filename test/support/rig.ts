@@ -2,27 +2,32 @@ import { Client, Connection } from '@temporalio/client';
 import { Noderoll } from '../../client';
 import { type Sandbox, startSandbox } from '../../sandbox';
 import { recordHistories } from './histories';
-import { allowGroup, grantRbac, shippedPolicy } from './permissions';
+import { allowGroup, CHART, grantRbac, RELEASED_CHART, shippedPolicy } from './permissions';
 import { stageFor } from './stage';
-import { spawnWorker } from './workers';
+import { CLI, spawnWorker } from './workers';
 
 /**
  * One sandbox and one worker for a test file. `settings` are the workers' `NODEROLL_*` variables.
- * Every worker runs as the chart's service account and under the shipped IAM policy.
+ * Every worker runs as the chart's service account and under the shipped IAM policy: today's, or with
+ * `permissions: 'released'` among the options, those of the release. `PERMISSIONS=released` makes that the default.
+ * `SANDBOX_AWS=slow` runs it on that profile of the simulator.
  * Tests run side by side in it, each on a stage of its own.
  */
-export function useRig(settings = {}, sandboxOptions = {}) {
+export function useRig(settings = {}, { permissions = process.env.PERMISSIONS, cli = CLI, ...sandboxOptions } = {}) {
+  const chart = permissions === 'released' ? RELEASED_CHART : CHART;
   const workers = [];
   const rig = {
     sandbox: undefined as Sandbox,
     noderoll: undefined as Noderoll,
     temporal: undefined as Client,
     /** The workers' token and policy. */
-    identity: { token: '', policy: shippedPolicy('worker', { cluster: 'sandbox', queue: '*' }) },
+    identity: { token: '', policy: shippedPolicy('worker', { cluster: 'sandbox', queue: '*' }, chart) },
+    /** The program that workers are started from. */
+    cli,
     /** The latest one started. */
     worker: undefined as ReturnType<typeof spawnWorker>,
     spawnWorker(env = {}, args = []) {
-      rig.worker = spawnWorker(rig.sandbox, { ...settings, ...env }, args, rig.identity);
+      rig.worker = spawnWorker(rig.sandbox, { ...settings, ...env }, args, rig.identity, rig.cli);
       workers.push(rig.worker);
       return rig.worker;
     },
@@ -33,7 +38,7 @@ export function useRig(settings = {}, sandboxOptions = {}) {
     },
     /** Applies the chart's roles, with these values. */
     grant: (values = {}) =>
-      grantRbac(rig.sandbox, { settings: { serveCyclops: settings.NODEROLL_SERVE_CYCLOPS }, ...values }),
+      grantRbac(rig.sandbox, { settings: { serveCyclops: settings.NODEROLL_SERVE_CYCLOPS }, ...values }, chart),
     stage(name, group = {}) {
       // Foreign groups too: that the worker leaves them alone must be its own doing, not the policy's.
       if (group.ours === false) allowGroup(rig.identity.policy, name);
@@ -42,7 +47,7 @@ export function useRig(settings = {}, sandboxOptions = {}) {
   };
 
   beforeAll(async () => {
-    rig.sandbox = await startSandbox({ nodes: 0, ui: false, ...sandboxOptions });
+    rig.sandbox = await startSandbox({ nodes: 0, ui: false, aws: process.env.SANDBOX_AWS, ...sandboxOptions });
     rig.identity.token = await rig.grant();
     await rig.startWorker();
     rig.noderoll = await Noderoll.connect({ env: rig.sandbox.env, identity: 'tester', timeoutMs: 30_000 });
@@ -50,7 +55,7 @@ export function useRig(settings = {}, sandboxOptions = {}) {
   }, 600_000);
 
   afterAll(async () => {
-    if (process.env.RECORD_HISTORIES && rig.temporal) await recordHistories(rig.temporal);
+    await recordHistories(rig.temporal);
     await Promise.all([rig.noderoll?.close(), rig.temporal?.connection.close(), ...workers.map((each) => each.kill())]);
     await rig.sandbox?.stop();
   });

@@ -16,10 +16,10 @@ let serial = 0;
  * Starts a real worker process, whose Kubernetes and AWS calls can be told from others' by its name.
  * It has the rights of `identity`, a service account's token and an IAM policy, or else an administrator's.
  */
-export function spawnWorker(sandbox, env = {}, args = [], identity = undefined) {
+export function spawnWorker(sandbox, env = {}, args = [], identity = undefined, cli = CLI) {
   const name = `worker-${++serial}`;
   if (identity) sandbox.aws.policy(name, identity.policy);
-  const worker = sandbox.run([CLI, 'worker', ...args], {
+  const worker = sandbox.run([cli, 'worker', ...args], {
     ...QUICK,
     KUBECONFIG: sandbox.proxy.kubeconfig(name, identity?.token),
     AWS_ACCESS_KEY_ID: name,

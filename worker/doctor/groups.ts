@@ -1,10 +1,10 @@
-import { describeHooks } from '../../activities/aws/hooks';
-import { findDeadOwners } from '../../activities/operations/leftovers';
-import type { Task } from '../../activities/task';
-import type { Group } from '../../model/aws';
-import { type Check, checkHooks } from '../../model/diagnosis';
-import { isOurHook } from '../../model/hooks';
-import { readPairing } from '../pairing';
+import { describeHooks } from '../../activities/clients/aws/hooks';
+import { findDeadOwners } from '../../activities/repair/leftovers';
+import type { Task } from '../../activities/runtime/task';
+import type { Group } from '../../model/clients/aws';
+import { type Check, checkHooks } from '../../model/doctor/checks';
+import { isOurHook } from '../../model/intake/hooks';
+import { readClusterMatch } from './cluster-match';
 
 export async function checkGroups(
   task: Task,
@@ -40,11 +40,11 @@ export async function checkGroups(
   return checks;
 }
 
-export async function checkPairing(task: Task): Promise<Check[]> {
-  const pairing = await readPairing(task);
-  if (pairing.is !== 'mismatched') return [];
+export async function checkClusterMatch(task: Task): Promise<Check[]> {
+  const match = await readClusterMatch(task);
+  if (match.is !== 'mismatched') return [];
   return [
-    { area: 'Groups', result: 'fault', message: pairing.why, mend: "Give the worker its own cluster's kubeconfig" },
+    { area: 'Groups', result: 'fault', message: match.why, mend: "Give the worker its own cluster's kubeconfig" },
   ];
 }
 

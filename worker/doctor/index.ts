@@ -1,27 +1,30 @@
 import { hostname } from 'node:os';
 import { SQS } from '@aws-sdk/client-sqs';
 import { SSM } from '@aws-sdk/client-ssm';
-import { findGroups } from '../../activities/fleet/discovery';
-import { asActivity, type Task } from '../../activities/task';
-import { unlessAborted } from '../../activities/time';
-import type { Group } from '../../model/aws';
-import type { Check, DoctorActivities } from '../../model/diagnosis';
-import { SECOND } from '../../model/duration';
-import { queueAddressOf } from '../../model/hooks';
-import type { Feature } from '../../model/permissions';
-import { reasonOf } from '../../model/text';
+import { findGroups } from '../../activities/schedule/groups';
+import { asActivity, type Task } from '../../activities/runtime/task';
+import { unlessAborted } from '../../activities/runtime/time';
+import type { Group } from '../../model/clients/aws';
+import type { Check, DoctorActivities } from '../../model/doctor/checks';
+import { SECOND } from '../../model/runtime/duration';
+import { queueAddressOf } from '../../model/intake/hooks';
+import type { Feature } from '../../model/doctor/permissions';
+import { reasonOf } from '../../model/runtime/text';
 import type { Config } from '../config';
+import { checkPodSurge } from '../pod-surge/doctor';
 import type { ServiceContext } from '../service';
 import { checkIam, isDenial } from './aws';
-import { checkGroups, checkLeftovers, checkPairing } from './groups';
-import { checkRbac, type Weigh } from './kubernetes';
+import { checkGateSources } from './gate-sources';
+import { checkGroups, checkLeftovers, checkClusterMatch } from './groups';
+import { checkRbac, type SeverityOf } from './kubernetes';
 import { probesFor, type Targets } from './probes';
 import { checkQueues, locate } from './queues';
+import { checkRollbacks } from './rollback';
 
-const PATIENCE_MS = 40 * SECOND;
+const TIMEOUT_MS = 40 * SECOND;
 
-export function doctorActivities({ config, world }: ServiceContext): DoctorActivities {
-  return { examineAccess: asActivity(world, (task) => examineAccess(task, config)) };
+export function doctorActivities({ config, clients }: ServiceContext): DoctorActivities {
+  return { examineAccess: asActivity(clients, (task) => examineAccess(task, config)) };
 }
 
 /** What this worker can reach and may do. It changes nothing, and one area's failure does not hide the others. */
@@ -31,22 +34,32 @@ async function examineAccess(task: Task, config: Config): Promise<Check[]> {
   const ssm = new SSM({ region: config.region, requestHandler });
   const queues = [...config.queueUrl, ...config.queueName];
   const groups = findGroups(task);
-  const weigh = weightsOf(config, queues);
+  const severityOf = severitiesFor(config, queues);
 
   const iam = async () => {
     const targets = await findTargets(task, sqs, await groups.catch(() => []), queues[0]);
-    return checkIam(probesFor({ ...task.aws, sqs, ssm }, targets), weigh, targets.group?.name);
+    return checkIam(probesFor({ ...task.aws, sqs, ssm }, targets), severityOf, targets.group?.name);
   };
   const areas = await Promise.all([
-    within('Kubernetes', checkRbac(task.cluster.api, weigh), "Check the worker's kubeconfig and the API server"),
-    within('AWS', iam(), "Check the worker's AWS credentials, region and network"),
-    within('Queue', checkQueues(sqs, queues, config.hookNames)),
-    within(
+    checkArea(
+      'Kubernetes',
+      checkRbac(task.cluster.api, severityOf),
+      "Check the worker's kubeconfig and the API server",
+    ),
+    checkArea('Kubernetes', checkPodSurge(task)),
+    checkArea('AWS', iam(), "Check the worker's AWS credentials, region and network"),
+    checkArea(
+      'AWS',
+      groups.then((found) => checkRollbacks(task, found)),
+    ),
+    checkArea('Queue', checkQueues(sqs, queues, config.hookNames)),
+    checkArea(
       'Groups',
       groups.then((found) => checkGroups(task, found, { queues, hookNames: config.hookNames })),
     ),
-    within('Groups', checkPairing(task)),
-    within('Groups', checkLeftovers(task)),
+    checkArea('Groups', checkClusterMatch(task)),
+    checkArea('Groups', checkLeftovers(task)),
+    checkArea('Gates', checkGateSources(task)),
   ]);
   sqs.destroy();
   ssm.destroy();
@@ -59,24 +72,27 @@ async function examineAccess(task: Task, config: Config): Promise<Check[]> {
 }
 
 /** Without `mend`, a failure only follows from one that is reported elsewhere. */
-function within(area: Check['area'], checks: Promise<Check[]>, mend?: string): Promise<Check[]> {
-  const patience = AbortSignal.timeout(PATIENCE_MS);
-  return unlessAborted(checks, patience).catch((error: unknown) => {
-    const why = patience.aborted ? 'no answer came in time' : reasonOf(error);
+function checkArea(area: Check['area'], checks: Promise<Check[]>, mend?: string): Promise<Check[]> {
+  const timeout = AbortSignal.timeout(TIMEOUT_MS);
+  return unlessAborted(checks, timeout).catch((error: unknown) => {
+    const why = timeout.aborted ? 'no answer came in time' : reasonOf(error);
     return [{ area, result: mend && !isDenial(error) ? 'fault' : 'unknown', message: `Not checked: ${why}`, mend }];
   });
 }
 
-function weightsOf(config: Config, queues: string[]): Weigh {
+function severitiesFor(config: Config, queues: string[]): SeverityOf {
   const used = (is: boolean) => (is ? 'fault' : undefined);
-  const weights: Partial<Record<Feature, ReturnType<Weigh>>> = {
+  const severities: Partial<Record<Feature, ReturnType<SeverityOf>>> = {
     core: 'fault',
     balancers: used(config.deregister !== 'off'),
+    balancerDetails: config.deregister === 'off' ? undefined : 'warning',
     hooks: used(queues.length + config.hookNames.length > 0),
+    podSurge: used(config.podSurge),
     cyclops: used(config.serveCyclops),
+    expiry: config.deleteRequestsAfterMs === undefined ? undefined : 'warning',
   };
   // Whether the other features are used is up to each request.
-  return (feature) => (feature in weights ? weights[feature] : 'warning');
+  return (feature) => (feature in severities ? severities[feature] : 'warning');
 }
 
 async function findTargets({ aws }: Task, sqs: SQS, groups: Group[], queue: string | undefined): Promise<Targets> {

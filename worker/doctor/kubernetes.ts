@@ -1,15 +1,15 @@
 import type { V1SelfSubjectAccessReview } from '@kubernetes/client-node';
-import type { Transport } from '../../activities/kubernetes/transport';
-import type { Check } from '../../model/diagnosis';
-import { type Feature, FEATURES, KUBERNETES_RULES, type KubernetesRule } from '../../model/permissions';
-import { count } from '../../model/text';
+import type { Transport } from '../../activities/clients/kubernetes/transport';
+import type { Check } from '../../model/doctor/checks';
+import { type Feature, FEATURES, KUBERNETES_RULES, type KubernetesRule } from '../../model/doctor/permissions';
+import { count } from '../../model/runtime/text';
 
 /** How bad it is to lack a feature's permissions; `undefined` if this worker does not use the feature. */
-export type Weigh = (feature: Feature) => 'fault' | 'warning' | undefined;
+export type SeverityOf = (feature: Feature) => 'fault' | 'warning' | undefined;
 
 /** Asks the API server what the worker may do. A review is not stored, and anybody may ask for their own. */
-export async function checkRbac(api: Transport, weigh: Weigh): Promise<Check[]> {
-  const rules = KUBERNETES_RULES.filter(({ feature }) => weigh(feature));
+export async function checkRbac(api: Transport, severityOf: SeverityOf): Promise<Check[]> {
+  const rules = KUBERNETES_RULES.filter(({ feature }) => severityOf(feature));
   const checks = await Promise.all(
     rules.map(async (rule): Promise<Check[]> => {
       const allowed = await Promise.all(rule.verbs.map((verb) => may(api, verb, rule)));
@@ -21,7 +21,7 @@ export async function checkRbac(api: Transport, weigh: Weigh): Promise<Check[]> 
       return [
         {
           area: 'Kubernetes',
-          result: weigh(feature) ?? 'warning',
+          result: severityOf(feature) ?? 'warning',
           message: `The worker may not ${verbs.join(', ')} ${resource}${group && ` in ${group}`}, needed for ${FEATURES[feature]}`,
           mend: `Add to its ${role}: ${wanted}`,
         },
@@ -32,7 +32,11 @@ export async function checkRbac(api: Transport, weigh: Weigh): Promise<Check[]> 
   return checks.flat().length > 0 ? checks.flat() : [{ area: 'Kubernetes', result: 'ok', message }];
 }
 
-async function may(api: Transport, verb: string, { group, namespace, ...rule }: KubernetesRule): Promise<boolean> {
+export async function may(
+  api: Transport,
+  verb: string,
+  { group, namespace, ...rule }: KubernetesRule,
+): Promise<boolean> {
   const [resource, subresource] = rule.resource.split('/');
   const { status } = await api.send<V1SelfSubjectAccessReview>(
     'POST',

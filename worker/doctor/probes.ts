@@ -1,7 +1,8 @@
 import type { SQS } from '@aws-sdk/client-sqs';
 import type { SSM } from '@aws-sdk/client-ssm';
-import type { AwsClients } from '../../activities/aws/clients';
-import type { Group } from '../../model/aws';
+import type { AwsClients } from '../../activities/clients/aws/clients';
+import { tryLaunch } from '../../activities/cycle/launch-plan';
+import type { Group } from '../../model/clients/aws';
 
 // A call for each AWS action that needs its permission and can have no effect: a read, a dry run, or a request that AWS
 // has to reject. Writes name a real group or queue, since a policy that is scoped by tag denies all others.
@@ -10,7 +11,7 @@ const NO_INSTANCE = 'i-00000000000000000';
 const NOTHING = 'noderoll-doctor-no-such-thing';
 const NO_TAG = 'noderoll.dev/doctor';
 
-/** What the probes can be aimed at. Each is unset if there is none. */
+/** The real resources that probes can name. Each is unset if there is none. */
 export interface Targets {
   group?: Group;
   instanceId?: string;
@@ -20,7 +21,7 @@ export interface Targets {
   queueUrl?: string;
 }
 
-/** `undefined` when there is nothing to aim at. */
+/** `undefined` when there is no resource for it to name. */
 export type Probe = (() => Promise<unknown>) | undefined;
 
 /** Its only argument is an instance, so its probe names none of the cluster's, which a scoped policy may deny. */
@@ -34,6 +35,7 @@ const at = <T>(target: T | undefined, probe: (target: T) => Promise<unknown>): P
 export function probesFor(clients: Clients, targets: Targets): Record<string, Probe> {
   const byService = {
     autoscaling: autoScalingProbes(clients, targets),
+    cloudwatch: { DescribeAlarms: () => clients.cloudWatch.describeAlarms({ AlarmNames: [NOTHING] }) },
     ec2: ec2Probes(clients, targets),
     elasticloadbalancing: balancerProbes(clients, targets),
     sqs: queueProbes(clients, targets),
@@ -57,6 +59,9 @@ function autoScalingProbes({ autoScaling: api }: Clients, { group }: Targets): R
     DescribeScalingActivities: () => api.describeScalingActivities(absent),
     DescribeLifecycleHooks: () => api.describeLifecycleHooks(absent),
     DescribeWarmPool: () => api.describeWarmPool(absent),
+    DescribeScheduledActions: () => api.describeScheduledActions(absent),
+    DescribeInstanceRefreshes: () => api.describeInstanceRefreshes(absent),
+    LaunchInstances: at(group, ({ name }) => tryLaunch(api, name)),
     // Above any maximum that AWS allows.
     SetDesiredCapacity: at(named, (it) => api.setDesiredCapacity({ ...it, DesiredCapacity: 2 ** 31 - 1 })),
     // A minimum above the maximum.
@@ -81,7 +86,7 @@ function autoScalingProbes({ autoScaling: api }: Clients, { group }: Targets): R
   };
 }
 
-function ec2Probes({ ec2 }: Clients, { instanceId }: Targets): Record<string, Probe> {
+function ec2Probes({ ec2, autoScaling }: Clients, { instanceId, group }: Targets): Record<string, Probe> {
   const none = (Name: string) => ({ Filters: [{ Name, Values: [NOTHING] }] });
   const tagging = (id: string) => ({ DryRun: true, Resources: [id], Tags: [{ Key: NO_TAG, Value: '' }] });
   return {
@@ -91,6 +96,9 @@ function ec2Probes({ ec2 }: Clients, { instanceId }: Targets): Record<string, Pr
     DescribeAvailabilityZones: () => ec2.describeAvailabilityZones({}),
     DescribeLaunchTemplateVersions: () => ec2.describeLaunchTemplateVersions({ LaunchTemplateName: NOTHING }),
     TerminateInstances: at(instanceId, (id) => ec2.terminateInstances({ DryRun: true, InstanceIds: [id] })),
+    StopInstances: at(instanceId, (id) => ec2.stopInstances({ DryRun: true, InstanceIds: [id] })),
+    // The worker never makes this call itself. Auto Scaling asks for it behind a launch.
+    CreateFleet: at(group, ({ name }) => tryLaunch(autoScaling, name)),
     CreateTags: at(instanceId, (id) => ec2.createTags(tagging(id))),
     DeleteTags: at(instanceId, (id) => ec2.deleteTags(tagging(id))),
   };
@@ -105,6 +113,10 @@ function balancerProbes({ elb, elbv2 }: Clients, { targetGroup, classicBalancer 
     DescribeLoadBalancers: () => elb.describeLoadBalancers({ PageSize: 1 }),
     DescribeTargetHealth: at(targetGroup, (arn) => elbv2.describeTargetHealth(target(arn))),
     DescribeInstanceHealth: () => elb.describeInstanceHealth(member(classic)),
+    DescribeTargetGroupAttributes: at(targetGroup, (arn) =>
+      elbv2.describeTargetGroupAttributes({ TargetGroupArn: arn }),
+    ),
+    DescribeLoadBalancerAttributes: () => elb.describeLoadBalancerAttributes({ LoadBalancerName: classic }),
     DeregisterTargets: at(targetGroup, (arn) => elbv2.deregisterTargets(target(arn))),
     RegisterTargets: at(targetGroup, (arn) => elbv2.registerTargets(target(arn))),
     DeregisterInstancesFromLoadBalancer: at(classicBalancer, (name) =>

@@ -1,7 +1,7 @@
 import type { SQS } from '@aws-sdk/client-sqs';
-import type { Check } from '../../model/diagnosis';
-import { queueAddressOf } from '../../model/hooks';
-import { count, reasonOf } from '../../model/text';
+import type { Check } from '../../model/doctor/checks';
+import { queueAddressOf } from '../../model/intake/hooks';
+import { count, reasonOf } from '../../model/runtime/text';
 
 export async function locate(sqs: SQS, queue: string): Promise<string | undefined> {
   return queueAddressOf(queue)?.account ? queue : (await sqs.getQueueUrl({ QueueName: queue })).QueueUrl;

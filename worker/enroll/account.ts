@@ -1,8 +1,8 @@
 import { EventBridge } from '@aws-sdk/client-eventbridge';
 import { IAM } from '@aws-sdk/client-iam';
 import { SQS } from '@aws-sdk/client-sqs';
-import { createAwsClients, governor } from '../../activities/aws/clients';
-import { Fleet } from '../../activities/aws/fleet';
+import { createAwsClients, rateLimitMiddleware } from '../../activities/clients/aws/clients';
+import { Fleet } from '../../activities/clients/aws/fleet';
 import { ConfigError } from '../config';
 
 /** On everything that `enroll` makes: a tag, or a hook's metadata. `unenroll` removes nothing without it. */
@@ -30,9 +30,9 @@ export async function openAccount(wanted: string | undefined) {
   const sqs = new SQS({ ...config, useQueueUrlAsEndpoint: false });
   const iam = new IAM(config);
   const events = new EventBridge(config);
-  sqs.middlewareStack.add(governor('sqs', options), { step: 'initialize' });
-  iam.middlewareStack.add(governor('iam', options), { step: 'initialize' });
-  events.middlewareStack.add(governor('events', options), { step: 'initialize' });
+  sqs.middlewareStack.add(rateLimitMiddleware('sqs', options), { step: 'initialize' });
+  iam.middlewareStack.add(rateLimitMiddleware('iam', options), { step: 'initialize' });
+  events.middlewareStack.add(rateLimitMiddleware('events', options), { step: 'initialize' });
   return { region, autoScaling: aws.autoScaling, fleet: new Fleet(aws), sqs, iam, events };
 }
 

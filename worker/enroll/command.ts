@@ -1,8 +1,8 @@
 import { Command, Option as Flag } from 'commander';
-import { HOUR, parseDuration, SECOND } from '../../model/duration';
-import { queueAddressOf } from '../../model/hooks';
-import { unique } from '../../model/lists';
-import { reasonOf } from '../../model/text';
+import { HOUR, parseDuration, SECOND } from '../../model/runtime/duration';
+import { queueAddressOf } from '../../model/intake/hooks';
+import { unique } from '../../model/runtime/lists';
+import { reasonOf } from '../../model/runtime/text';
 import { ConfigError } from '../config';
 import type { Account, Change } from './account';
 import { nameFor } from './names';
@@ -27,10 +27,10 @@ export class EnrollError extends Error {
   override name = 'EnrollError';
 }
 
-const PAST = { create: 'Created', update: 'Updated', delete: 'Deleted', keep: 'Kept' };
+const PAST_TENSE = { create: 'Created', update: 'Updated', delete: 'Deleted', keep: 'Kept' };
 
 export function enrollCommand(): Command {
-  return shared('enroll', 'Creates the queue, the notification role and the hooks for groups. Safe to repeat.')
+  return baseCommand('enroll', 'Creates the queue, the notification role and the hooks for groups. Safe to repeat.')
     .option('--heartbeat-timeout <time>', "The hooks' timeout, from 30s to 2h (default: 5m)")
     .option('--launch-hook', 'Also hold each new instance until its node is Ready')
     .option('--events', 'Also send spot, rebalance, state-change and maintenance events to the queue')
@@ -51,23 +51,23 @@ export function enrollCommand(): Command {
         heartbeatMs: readTime('--heartbeat-timeout', flags.heartbeatTimeout, 30, 7200),
       };
       const { planEnrollment } = await import('./enroll.js');
-      await carryOut(flags, (account) => planEnrollment(account, enrollment));
+      await applyPlan(flags, (account) => planEnrollment(account, enrollment));
       if (!flags.json && !flags.dryRun) process.stdout.write(`Run the workers with --queue-name ${queue}\n`);
     });
 }
 
 export function unenrollCommand(): Command {
-  return shared('unenroll', 'Removes what enroll made for groups, once their waiting hooks are done.')
+  return baseCommand('unenroll', 'Removes what enroll made for groups, once their waiting hooks are done.')
     .option('--timeout <time>', 'How long waiting hooks are awaited (default: 1h)')
     .action(async (names: string[], flags: Flags) => {
       const timeoutMs = readTime('--timeout', flags.timeout, 0, 172_800) ?? HOUR;
       const request = { ...readTarget(names, flags), timeoutMs };
       const { planUnenrollment } = await import('./unenroll.js');
-      await carryOut(flags, (account) => planUnenrollment(account, request));
+      await applyPlan(flags, (account) => planUnenrollment(account, request));
     });
 }
 
-function shared(name: string, description: string): Command {
+function baseCommand(name: string, description: string): Command {
   const append = (value: string, before: string[] = []) => [...before, ...value.split(',').map((each) => each.trim())];
   return new Command(`noderoll ${name}`)
     .description(description)
@@ -111,7 +111,7 @@ function readTime(flag: string, text: string | undefined, least: number, most: n
   throw new ConfigError([`${flag} must be a duration from ${least}s to ${most}s, not ${JSON.stringify(text)}`]);
 }
 
-async function carryOut({ region, json, dryRun = false }: Flags, plan: (account: Account) => Promise<Change[]>) {
+async function applyPlan({ region, json, dryRun = false }: Flags, plan: (account: Account) => Promise<Change[]>) {
   const { openAccount } = await import('./account.js');
   const print = (line: string) => json ?? process.stdout.write(`${line}\n`);
   let lastSaid = '';
@@ -123,7 +123,7 @@ async function carryOut({ region, json, dryRun = false }: Flags, plan: (account:
     const changes = await plan(await openAccount(region ?? (process.env.NODEROLL_REGION || undefined)));
     for (const { action, what, apply } of changes) {
       if (!dryRun) await apply?.(say);
-      print(`${dryRun ? `Would ${action}` : PAST[action]} ${what}`);
+      print(`${dryRun ? `Would ${action}` : PAST_TENSE[action]} ${what}`);
     }
     if (changes.length === 0) print('There is nothing that enroll made');
     if (json) process.stdout.write(`${JSON.stringify({ dryRun, changes }, null, 2)}\n`);

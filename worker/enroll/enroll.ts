@@ -1,8 +1,8 @@
-import { isRejection } from '../../activities/aws/clients';
-import { describeHooks } from '../../activities/aws/hooks';
-import { sleep } from '../../activities/time';
-import { MINUTE, SECOND } from '../../model/duration';
-import { type Hook, isOurHook, type Transition, TRANSITIONS } from '../../model/hooks';
+import { isRejection } from '../../activities/clients/aws/clients';
+import { describeHooks } from '../../activities/clients/aws/hooks';
+import { sleep } from '../../activities/runtime/time';
+import { MINUTE, SECOND } from '../../model/runtime/duration';
+import { type Hook, isOurHook, type Transition, TRANSITIONS } from '../../model/intake/hooks';
 import { ConfigError } from '../config';
 import { type Account, type Change, ENROLLED } from './account';
 import { addQueue, findQueue, requireQueue } from './queue';
@@ -10,7 +10,7 @@ import { addRole, findRole } from './role';
 import { addRules } from './rules';
 
 /** IAM takes a while to tell Auto Scaling of a new role. */
-const ROLE_PATIENCE_MS = MINUTE;
+const ROLE_PROPAGATION_MS = MINUTE;
 
 export interface Enrollment {
   groups: string[];
@@ -47,9 +47,9 @@ export async function planEnrollment(account: Account, enrollment: Enrollment): 
 export async function requireGroups({ fleet, region }: Account, names: string[]): Promise<void> {
   const groups = await Promise.all(names.map((name) => fleet.findGroup(name)));
   const missing = names.filter((_, at) => !groups[at]);
-  const complaint = (name: string) =>
+  const problemWith = (name: string) =>
     `There is no Auto Scaling group ${JSON.stringify(name)} in ${region}. Check the name and the region.`;
-  if (missing.length > 0) throw new ConfigError(missing.map(complaint));
+  if (missing.length > 0) throw new ConfigError(missing.map(problemWith));
 }
 
 function addHook(
@@ -84,7 +84,7 @@ function addHook(
     };
     const put = async () =>
       account.autoScaling.putLifecycleHook({ ...hook, RoleARN: (await findRole(account, role))?.Arn });
-    for (const limit = Date.now() + ROLE_PATIENCE_MS; ;) {
+    for (const limit = Date.now() + ROLE_PROPAGATION_MS; ;) {
       try {
         return await put();
       } catch (error) {

@@ -1,4 +1,4 @@
-import { EVENT_TYPES, STOPPING_STATES } from '../../model/notices';
+import { EVENT_TYPES, STOPPING_STATES } from '../../model/intake/notices';
 import { ConfigError } from '../config';
 import { type Account, type Change, ENROLLED_TAGS, isTagged, unlessMissing } from './account';
 import { nameFor } from './names';
@@ -39,7 +39,7 @@ function findRules({ events }: Account, queue: string) {
   );
 }
 
-/** The rules that bring interruptions to the queue, and the queue's leave for them to write. */
+/** The rules that bring interruptions to the queue, and the queue policy that lets them write. */
 export async function addRules(account: Account, queue: string, found: FoundQueue | undefined): Promise<Change[]> {
   const { events } = account;
   const rules = await findRules(account, queue);

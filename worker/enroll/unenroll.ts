@@ -1,9 +1,9 @@
-import { describeHooks } from '../../activities/aws/hooks';
-import { inParallel, sleep } from '../../activities/time';
-import { formatDuration, SECOND } from '../../model/duration';
-import { type Hook, mayHold } from '../../model/hooks';
-import { unique } from '../../model/lists';
-import { some } from '../../model/text';
+import { describeHooks } from '../../activities/clients/aws/hooks';
+import { inParallel, sleep } from '../../activities/runtime/time';
+import { formatDuration, SECOND } from '../../model/runtime/duration';
+import { type Hook, mayHold } from '../../model/intake/hooks';
+import { unique } from '../../model/runtime/lists';
+import { some } from '../../model/runtime/text';
 import { type Account, type Change, ENROLLED } from './account';
 import { requireGroups } from './enroll';
 import { findQueue, removeQueue } from './queue';
@@ -19,8 +19,8 @@ export interface Unenrollment {
   timeoutMs: number;
 }
 
-const lastOf = (arn: string | undefined) => arn?.split(/[:/]/).at(-1);
-const named = (names: (string | undefined)[]) => unique(names.filter((name) => name !== undefined));
+const nameInArn = (arn: string | undefined) => arn?.split(/[:/]/).at(-1);
+const uniqueNames = (names: (string | undefined)[]) => unique(names.filter((name) => name !== undefined));
 
 /** What it would take to remove what `enroll` made for the groups, less what other groups still need. */
 export async function planUnenrollment(account: Account, request: Unenrollment): Promise<Change[]> {
@@ -30,14 +30,14 @@ export async function planUnenrollment(account: Account, request: Unenrollment):
   await inParallel(await account.fleet.listGroups({}), 4, async ({ name }) => {
     all.push(...(await describeHooks(account, name)));
   });
-  const going = all.filter(({ group, metadata }) => groups.includes(group) && metadata === ENROLLED);
-  const staying = all.filter((hook) => !going.includes(hook));
-  const changes = going.map((hook) => removeHook(account, hook, Date.now() + timeoutMs));
+  const removed = all.filter(({ group, metadata }) => groups.includes(group) && metadata === ENROLLED);
+  const remaining = all.filter((hook) => !removed.includes(hook));
+  const changes = removed.map((hook) => removeHook(account, hook, Date.now() + timeoutMs));
 
-  const queues = named([request.queue, ...going.map(({ target }) => lastOf(target))]);
-  const usersOf = (queue: string) => staying.filter(({ target }) => lastOf(target) === queue);
-  for (const role of named([request.role, ...going.map((hook) => lastOf(hook.role))])) {
-    const unneeded = queues.filter((queue) => !usersOf(queue).some((hook) => lastOf(hook.role) === role));
+  const queues = uniqueNames([request.queue, ...removed.map(({ target }) => nameInArn(target))]);
+  const usersOf = (queue: string) => remaining.filter(({ target }) => nameInArn(target) === queue);
+  for (const role of uniqueNames([request.role, ...removed.map((hook) => nameInArn(hook.role))])) {
+    const unneeded = queues.filter((queue) => !usersOf(queue).some((hook) => nameInArn(hook.role) === role));
     changes.push(...(await removeRole(account, role, unneeded)));
   }
   for (const queue of queues) {

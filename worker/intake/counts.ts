@@ -3,7 +3,7 @@ export interface IntakeCounts {
   /** Messages, redeliveries included. */
   received: number;
   /** Messages that could not be read. */
-  setAside: number;
+  unreadable: number;
   /** Notices that Temporal has taken. */
   accepted: number;
   /** Notices about an instance or a hook that is not ours. */
@@ -12,23 +12,26 @@ export interface IntakeCounts {
   ignored: number;
   /** Waiting hooks that the sweep handed to Temporal. */
   adopted: number;
+  /** Nodes that this worker drained by itself. */
+  drainsWithoutTemporal: number;
   heartbeats: number;
   failedHeartbeats: number;
-  /** Now: messages that are received and not yet settled. */
+  /** Now: messages that are received and not yet handled. */
   heldMessages: number;
   /** Now: hooks that are being kept alive. */
-  keptHooks: number;
+  heldHooks: number;
 }
 
 export const intakeCounts: IntakeCounts = {
   received: 0,
-  setAside: 0,
+  unreadable: 0,
   accepted: 0,
   rejected: 0,
   ignored: 0,
   adopted: 0,
+  drainsWithoutTemporal: 0,
   heartbeats: 0,
   failedHeartbeats: 0,
   heldMessages: 0,
-  keptHooks: 0,
+  heldHooks: 0,
 };

@@ -1,13 +1,15 @@
 import { setMaxListeners } from 'node:events';
 import { SQS } from '@aws-sdk/client-sqs';
-import { SECOND } from '../../model/duration';
+import { SECOND } from '../../model/runtime/duration';
 import { logRetry } from '../log';
 import { counting } from '../metrics/calls';
 import type { ServiceContext } from '../service';
-import { finishHandovers } from './handover';
+import { awaitTemporalCalls } from './temporal-calls';
+import { DrainsWithoutTemporal } from './drains-without-temporal';
 import { HookIntake } from './hooks';
 import { takeInterruption } from './interruptions';
-import { Keeper } from './keeper';
+import { HookHeartbeater } from './hook-heartbeater';
+import { takeClosedEvent } from './maintenance';
 import { Queue } from './queue';
 import { type Handlers, Reader } from './reader';
 import { Scope } from './scope';
@@ -25,9 +27,14 @@ export async function runIntake(context: ServiceContext): Promise<void> {
   }
   // Each hook and each held message sleeps on it.
   setMaxListeners(0, context.stop);
-  const hooks = new HookIntake(context, scope, new Keeper(context));
+  const drains = new DrainsWithoutTemporal(context);
+  const hooks = new HookIntake(context, scope, new HookHeartbeater(context), drains);
   const handlers: Handlers = {
-    take: (notice) => (notice.kind === 'hook' ? hooks.take(notice) : takeInterruption(context, scope, notice)),
+    take(notice) {
+      if (notice.kind === 'hook') return hooks.take(notice);
+      if (notice.kind === 'maintenance-over') return takeClosedEvent(context, notice);
+      return takeInterruption(context, scope, drains, notice);
+    },
     hooksChanged: (group) => scope.readHooks(group),
   };
   // SQS needs no pacing, and the SDK's own retries stop at once when a long poll is aborted.
@@ -44,6 +51,6 @@ export async function runIntake(context: ServiceContext): Promise<void> {
     sweep(context, scope, { visit: (waiting) => hooks.adopt(waiting) }),
     ...scope.queues.map((address) => new Reader(context, new Queue(sqs, address, config), handlers).run()),
   ]);
-  await finishHandovers();
+  await awaitTemporalCalls();
   sqs.destroy();
 }

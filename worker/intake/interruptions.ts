@@ -1,15 +1,20 @@
-import { joinRetirement } from '../../activities/coordination';
-import { mayTouch } from '../../activities/instance';
-import { sleep } from '../../activities/time';
-import type { Node } from '../../model/cluster';
-import { SECOND } from '../../model/duration';
-import { retirementId, taskQueueOf } from '../../model/ids';
-import { type Policy, replacementId, respondTo, standingOf, warn } from '../../model/interruptions';
-import { isolated, retirementMarkOf } from '../../model/marks';
-import type { InterruptionNotice } from '../../model/notices';
+import { joinRetirement } from '../../activities/coordinator/requests';
+import { Recheck } from '../../activities/clients/kubernetes/cluster';
+import { claimCordon } from '../../activities/intake/maintenance';
+import { mayTouch } from '../../activities/retirement/instance';
+import { sleep } from '../../activities/runtime/time';
+import type { Node } from '../../model/clients/kubernetes';
+import { SECOND } from '../../model/runtime/duration';
+import { retirementId, taskQueueOf } from '../../model/runtime/ids';
+import { type Policy, replacementId, respondTo, relevanceOf, warn } from '../../model/intake/interruptions';
+import { isolated, retirementMarkOf } from '../../model/retirement/marks';
+import { type InterruptionNotice, isStopping } from '../../model/intake/notices';
 import type { Config } from '../config';
 import type { ServiceContext } from '../service';
-import { askTemporal, type Verdict } from './handover';
+import type { DrainsWithoutTemporal } from './drains-without-temporal';
+import { callTemporal } from './temporal-calls';
+import { awaitEndOf } from './maintenance';
+import type { NoticeOutcome } from './outcome';
 import type { Scope } from './scope';
 
 export function policiesOf(config: Config): Record<InterruptionNotice['kind'], Policy> {
@@ -21,25 +26,38 @@ export function policiesOf(config: Config): Record<InterruptionNotice['kind'], P
 export async function takeInterruption(
   context: ServiceContext,
   scope: Scope,
+  drains: DrainsWithoutTemporal,
   notice: InterruptionNotice,
-): Promise<Verdict> {
-  const { config, world } = context;
-  const { settings } = world;
+): Promise<NoticeOutcome> {
+  const { config, clients } = context;
+  const { settings } = clients;
   const { instanceId } = notice;
   const policy = policiesOf(config)[notice.kind];
   if (policy === 'ignore') return { is: 'ignored', why: 'its policy is ignore' };
-  const node = await scope.nodeOf(instanceId);
-  if (!node || !(await mayTouch(world, instanceId, node))) {
+  const node = (await scope.nodeOf(instanceId)) ?? (await awaitRegistration(context, scope, notice));
+  if (!node || !(await mayTouch(clients, instanceId, node))) {
     return { is: 'rejected', why: 'the instance is not a Node that this worker manages' };
   }
   if (await isLate(context, notice)) return { is: 'ignored', why: 'EC2 shows that it is out of date' };
 
-  const group = (await world.fleet.member(instanceId))?.group;
+  const group = (await clients.fleet.member(instanceId))?.group;
   const instance = { instanceId, nodeName: node.name, group };
   const inGroup = group !== undefined;
-  const response = respondTo(notice, { policy, now: Date.now(), leadMs: config.replaceLeadMs, inGroup });
+  const groupRebalances =
+    notice.kind === 'rebalance' && inGroup ? await rebalancingOf(context, scope, group) : undefined;
+  const response = respondTo(notice, {
+    policy,
+    now: Date.now(),
+    leadMs: config.replaceLeadMs,
+    inGroup,
+    groupRebalances,
+  });
+  if (response.do === 'nothing') return { is: 'ignored', why: 'its group replaces it, and its hook will drain it' };
+  const deadline = response.cause.goal === 'leave' ? response.cause.deadline : undefined;
   try {
-    const workflow = await askTemporal(context, async (temporal) => {
+    const workflow = await callTemporal(context, async (temporal) => {
+      if (notice.event) await awaitEndOf(temporal, settings.cluster, instance, notice.event);
+      if (notice.event && response.do === 'join') await claimCordon({ temporal, settings }, instanceId, node);
       if (response.do === 'join') return joinRetirement({ temporal, settings }, instance, response.cause);
       const fallback = { cause: response.cause, drainAt: response.drainAt };
       const { workflowId } = await temporal.workflow.signalWithStart('replaceNode', {
@@ -52,32 +70,52 @@ export async function takeInterruption(
       });
       return workflowId;
     });
+    if (notice.kind === 'spot' && deadline !== undefined) void drains.watch(instanceId, deadline);
     return { is: 'accepted', workflow };
   } catch (error) {
-    if (notice.kind === 'spot') await cordon(context, node, instanceId, response.cause.goal === 'leave');
+    if (deadline !== undefined) drains.startIfDue(instanceId, deadline);
+    else if (notice.kind === 'spot') await cordon(context, node, instanceId);
     throw error;
   }
 }
 
-async function isLate({ world, stop }: ServiceContext, notice: InterruptionNotice): Promise<boolean> {
-  const { settleMs, pollIntervalMs } = world.settings;
+/** An instance can be warned while it boots. Were its notice dropped, it would join, get pods, and go down with them. */
+async function awaitRegistration({ clients, stop }: ServiceContext, scope: Scope, notice: InterruptionNotice) {
+  const { instanceId } = notice;
+  if (notice.kind === 'state-change') return undefined;
+  const machine = await clients.fleet.machine(instanceId);
+  if (machine && isStopping(machine.state)) return undefined;
+  // EC2's answer may lack an instance that is very new.
+  const limit = (machine?.launchedAt ?? notice.at) + clients.settings.registrationWaitMs;
+  return clients.cluster.until(stop, async () => {
+    const node = await scope.nodeOf(instanceId);
+    return node || Date.now() >= limit ? node : new Recheck([instanceId], limit);
+  });
+}
+
+async function rebalancingOf({ clients }: ServiceContext, scope: Scope, group: string) {
+  if (!(await clients.fleet.findOutline(group))?.rebalancesCapacity) return undefined;
+  const hooks = await scope.readHooks(group);
+  return hooks.some((hook) => hook.transition === 'terminate' && scope.isOurHook(hook)) ? 'hooked' : 'unhooked';
+}
+
+async function isLate({ clients, stop }: ServiceContext, notice: InterruptionNotice): Promise<boolean> {
+  const { settleMs, pollIntervalMs } = clients.settings;
   for (;;) {
-    const standing = standingOf(notice, await world.fleet.machine(notice.instanceId), { now: Date.now(), settleMs });
+    const standing = relevanceOf(notice, await clients.fleet.machine(notice.instanceId), { now: Date.now(), settleMs });
     if (standing !== 'too-early') return standing === 'late';
     await sleep(pollIntervalMs, stop);
   }
 }
 
 /** It leaves the retirement's own mark, so that the retirement takes the cordon over when Temporal is back. */
-async function cordon({ world, log }: ServiceContext, node: Node, instanceId: string, leaving: boolean) {
+async function cordon({ clients, log }: ServiceContext, node: Node, instanceId: string) {
   if (retirementMarkOf(node.annotations)) return;
-  const { cluster, deregister } = world.settings;
-  const leaveBalancers = leaving && deregister !== 'off';
-  const by = { workflow: retirementId(cluster, instanceId), epoch: 'intake', leaveBalancers };
+  const by = { workflow: retirementId(clients.settings.cluster, instanceId), epoch: 'intake', leaveBalancers: false };
   const edit = (current: Node) => (retirementMarkOf(current.annotations) ? undefined : isolated(current, by));
-  await world.cluster.editNode(node, edit, AbortSignal.timeout(10 * SECOND));
+  await clients.cluster.editNode(node, edit, AbortSignal.timeout(10 * SECOND));
   log.error(
     { node: node.name, instance: instanceId },
-    'Temporal is away: a node with a spot notice is cordoned, and cannot be drained until it is back',
+    'Temporal is away: this worker cordons a node with a spot notice',
   );
 }

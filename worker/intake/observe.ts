@@ -1,16 +1,16 @@
-import type { World } from '../../activities/world';
-import { nameOf } from '../../model/cluster';
-import { isMovable } from '../../model/pods';
-import { DEFAULT_DRAIN } from '../../model/request';
-import { count, some } from '../../model/text';
+import type { Clients } from '../../activities/clients';
+import { nameOf } from '../../model/clients/kubernetes';
+import { isMovable } from '../../model/retirement/pods';
+import { DEFAULT_DRAIN } from '../../model/cycle/request';
+import { count, some } from '../../model/runtime/text';
 import type { ServiceContext } from '../service';
 import { policiesOf } from './interruptions';
 import { Scope, type Waiting } from './scope';
 import { sweep } from './sweep';
 
 /** Logs what a worker would do about hooks. It only reads, and never from a queue, so another tool can own them. */
-export async function observe({ config, world, log, stop }: ServiceContext): Promise<void> {
-  const scope = new Scope({ config, world, log });
+export async function observe({ config, clients, log, stop }: ServiceContext): Promise<void> {
+  const scope = new Scope({ config, clients, log });
   const said = new Set<string>();
   const sayOnce = (key: string, fields: object, text: string) => {
     if (!said.has(key)) log.info(fields, text);
@@ -30,7 +30,7 @@ export async function observe({ config, world, log, stop }: ServiceContext): Pro
     const { hook, member } = waiting;
     const key = `${member.instanceId} ${hook.name} ${member.state}`;
     const about = { instance: member.instanceId, group: hook.group, hook: hook.name };
-    if (!said.has(key)) sayOnce(key, about, await foresee(world, scope, waiting));
+    if (!said.has(key)) sayOnce(key, about, await forecast(clients, scope, waiting));
   };
 
   log.info(
@@ -40,15 +40,15 @@ export async function observe({ config, world, log, stop }: ServiceContext): Pro
   await sweep({ config, log, stop }, scope, {
     visit: reportWaiting,
     onDiscovery: reportHooks,
-    // With no notices to go by, it would otherwise miss an instance that the other tool lets go quickly.
+    // With no notices to go by, it would otherwise miss an instance that the other tool releases quickly.
     atLeastEveryMs: 5 * config.pollIntervalMs,
   });
 }
 
-async function foresee({ cluster, settings }: World, scope: Scope, { hook, member }: Waiting): Promise<string> {
-  const whose = await scope.whose(member.instanceId, hook.group);
-  if (whose === 'unknown') throw new Error('The cluster cannot be read');
-  if (whose === 'foreign') return "Would leave this instance alone: it is not the cluster's";
+async function forecast({ cluster, settings }: Clients, scope: Scope, { hook, member }: Waiting): Promise<string> {
+  const ownership = await scope.ownershipOf(member.instanceId, hook.group);
+  if (ownership === 'unknown') throw new Error('The cluster cannot be read');
+  if (ownership === 'foreign') return "Would leave this instance alone: it is not the cluster's";
   if (hook.transition === 'launch') return 'Would hold the launch until the node is Ready';
   const node = await scope.nodeOf(member.instanceId);
   const pods = node ? await cluster.listPodsOn(node.name) : [];

@@ -1,16 +1,22 @@
-import { endpointFault } from '../../model/checks';
-import { HOUR, MINUTE, SECOND } from '../../model/duration';
-import { queueAddressOf } from '../../model/hooks';
-import { POLICIES } from '../../model/interruptions';
-import { choice, duration, list, type Option, toggle } from '../option-kinds';
+import { endpointFault } from '../../model/checks/endpoint';
+import { HOUR, MINUTE, SECOND } from '../../model/runtime/duration';
+import { queueAddressOf } from '../../model/intake/hooks';
+import { POLICIES } from '../../model/intake/interruptions';
+import { choice, duration, DURATION_PATTERN, list, listOfItems, type Option, spelt, toggle } from '../option-kinds';
 
-function listOf(expects: string, isValid: (item: string) => boolean, help: string): Option<string[]> {
-  const plain = list(help);
+/** `pattern` matches at least every valid item. */
+function listOf(expects: string, pattern: string, isValid: (item: string) => boolean, help: string): Option<string[]> {
+  const plain = { ...list(help), spelling: listOfItems(pattern, { type: ['string', 'integer', 'boolean'] }) };
   return { ...plain, expects, read: (value) => (plain.read(value)?.every(isValid) ? plain.read(value) : undefined) };
 }
 
 const queues = (help: string) =>
-  listOf('a list of SQS queue names or URLs', (queue) => queueAddressOf(queue) !== undefined, help);
+  listOf(
+    'a list of SQS queue names or URLs',
+    '(https?://[^\\s/@]+/[0-9]{12}/)?[\\w-]{1,80}([.]fifo)?',
+    (queue) => queueAddressOf(queue) !== undefined,
+    help,
+  );
 
 /** A bare number is seconds, as lifecycle-manager takes it. */
 function seconds(fallback: number, help: string, most = Infinity): Option<number> {
@@ -18,6 +24,12 @@ function seconds(fallback: number, help: string, most = Infinity): Option<number
   return {
     ...plain,
     expects: most === Infinity ? plain.expects : `a duration from 1s to ${most / SECOND}s`,
+    spelling: spelt(`[0-9]+|[+]?(${DURATION_PATTERN})+`, {
+      type: ['string', 'integer'],
+      allOf: plain.spelling?.allOf,
+      minimum: 1,
+      ...(most < Infinity && { maximum: most / SECOND }),
+    }),
     read(value) {
       const ms = plain.read(/^\d+$/.test(value) ? `${value}s` : value) ?? 0;
       return ms >= SECOND && ms <= most ? ms : undefined;
@@ -30,6 +42,7 @@ export const INTAKE_OPTIONS = {
   queueName: queues('More queues, by name'),
   hookNames: listOf(
     'a list of lifecycle hook names',
+    '[\\w/-]{1,255}',
     (name) => /^[\w/-]{1,255}$/.test(name),
     'Lifecycle hooks that are ours although they target no queue of ours, as with EventBridge or SNS',
   ),
@@ -38,6 +51,7 @@ export const INTAKE_OPTIONS = {
   launchTimeoutMs: seconds(15 * MINUTE, 'How long a launch hook waits for a Ready node before it is abandoned'),
   launchChecks: listOf(
     'a list of http or https URLs, which may hold {{ .NodeIP }}',
+    '[hH][tT][tT][pP][sS]?:[^,]+',
     (endpoint) => endpointFault(endpoint) === undefined,
     'URLs that must answer 200 before a launch hook is completed',
   ),

@@ -1,7 +1,7 @@
 import type { Message, SQS } from '@aws-sdk/client-sqs';
-import { Batcher } from '../../activities/batcher';
-import { SECOND } from '../../model/duration';
-import { queueAddressOf } from '../../model/hooks';
+import { Batcher } from '../../activities/runtime/batcher';
+import { SECOND } from '../../model/runtime/duration';
+import { queueAddressOf } from '../../model/intake/hooks';
 
 export interface Received {
   id: string;

@@ -1,16 +1,16 @@
-import { describeHooks } from '../../activities/aws/hooks';
-import { Batcher } from '../../activities/batcher';
-import { inParallel, unlessAborted } from '../../activities/time';
-import { type Group, hasAnyClusterTag, isClusterTagged, type Member } from '../../model/aws';
-import type { Node } from '../../model/cluster';
-import { SECOND } from '../../model/duration';
-import { type Hook, isOurHook, mayHold } from '../../model/hooks';
-import { unique } from '../../model/lists';
-import { isAllowed, isOurs } from '../../model/ownership';
-import { reasonOf } from '../../model/text';
+import { describeHooks } from '../../activities/clients/aws/hooks';
+import { Batcher } from '../../activities/runtime/batcher';
+import { inParallel, unlessAborted } from '../../activities/runtime/time';
+import { type Group, hasAnyClusterTag, isClusterTagged, type Member } from '../../model/clients/aws';
+import type { Node } from '../../model/clients/kubernetes';
+import { SECOND } from '../../model/runtime/duration';
+import { type Hook, isOurHook, mayHold } from '../../model/intake/hooks';
+import { unique } from '../../model/runtime/lists';
+import { isAllowed, isOurs } from '../../model/cycle/ownership';
+import { reasonOf } from '../../model/runtime/text';
 import type { ServiceContext } from '../service';
 
-const CLUSTER_PATIENCE_MS = 2 * SECOND;
+const CLUSTER_TIMEOUT_MS = 2 * SECOND;
 
 export interface Waiting {
   hook: Hook;
@@ -24,7 +24,7 @@ export class Scope {
   readonly hooks = new Map<string, Hook[]>();
   private readonly hookReads = new Batcher<null, Hook[]>();
 
-  constructor(private readonly context: Pick<ServiceContext, 'config' | 'world' | 'log'>) {
+  constructor(private readonly context: Pick<ServiceContext, 'config' | 'clients' | 'log'>) {
     this.queues = unique([...context.config.queueUrl, ...context.config.queueName]);
   }
 
@@ -38,7 +38,7 @@ export class Scope {
 
   /** Reads a group's hooks afresh. */
   async readHooks(group: string): Promise<Hook[]> {
-    const { aws, settings } = this.context.world;
+    const { aws, settings } = this.context.clients;
     if (!isAllowed(group, settings)) return [];
     const hooks = await this.hookReads.ask(group, null, () => describeHooks(aws, group));
     if (hooks.length > 0) this.hooks.set(group, hooks);
@@ -48,22 +48,22 @@ export class Scope {
 
   /** Finds the groups that are ours or hold a Node of ours, and reads their hooks. */
   async discover(): Promise<void> {
-    const { settings } = this.context.world;
+    const { settings } = this.context.clients;
     const groups = await this.describe(settings.groups.length > 0 ? settings.groups : undefined);
     const nodes = groups.every((group) => isOurs(group, settings)) ? undefined : await this.nodes().catch(() => null);
     // While the cluster cannot be read, any group may hold its Nodes.
     const holdsNode = ({ members }: Group) => members.some(({ instanceId }) => nodes?.at(instanceId).length !== 0);
     const names = groups.filter((group) => isOurs(group, settings) || holdsNode(group)).map(({ name }) => name);
     for (const name of this.hooks.keys()) if (!names.includes(name)) this.hooks.delete(name);
-    await inParallel(names, 4, (name) => this.readHooks(name).catch(this.complain(name)));
+    await inParallel(names, 4, (name) => this.readHooks(name).catch(this.logGroupError(name)));
   }
 
   /** The instances that a hook of ours may be holding. */
   async findWaiting(): Promise<Waiting[]> {
-    const { fleet } = this.context.world;
+    const { fleet } = this.context.clients;
     const { ourHooks } = this;
     const inGroup = async (group: Group) => {
-      const warm = await fleet.warmPool(group).catch(this.complain(group.name));
+      const warm = await fleet.warmPool(group).catch(this.logGroupError(group.name));
       const hooks = ourHooks.filter((hook) => hook.group === group.name);
       return [...group.members, ...warm].flatMap((member) =>
         hooks.filter((hook) => mayHold(hook, member.state)).map((hook) => ({ hook, member })),
@@ -77,8 +77,8 @@ export class Scope {
    * `unknown`: only the cluster could tell, and it does not answer. That is never taken for "no such node", unless the
    * group is tagged as another cluster's, and the instance was no Node when the cluster last answered.
    */
-  async whose(instanceId: string, groupName: string): Promise<'ours' | 'foreign' | 'unknown'> {
-    const { cluster, fleet, settings } = this.context.world;
+  async ownershipOf(instanceId: string, groupName: string): Promise<'ours' | 'foreign' | 'unknown'> {
+    const { cluster, fleet, settings } = this.context.clients;
     const group = await fleet.findOutline(groupName);
     if (group && isOurs(group, settings)) return 'ours';
     // One of our Nodes does not make a group ours that it is not in.
@@ -98,17 +98,17 @@ export class Scope {
   }
 
   private nodes() {
-    return unlessAborted(this.context.world.cluster.nodes.view(), AbortSignal.timeout(CLUSTER_PATIENCE_MS));
+    return unlessAborted(this.context.clients.cluster.nodes.view(), AbortSignal.timeout(CLUSTER_TIMEOUT_MS));
   }
 
   private async describe(names: string[] | undefined): Promise<Group[]> {
-    const { fleet } = this.context.world;
+    const { fleet } = this.context.clients;
     if (!names) return fleet.listGroups({});
     return (await Promise.all(names.map((name) => fleet.findGroup(name)))).filter((group) => group !== undefined);
   }
 
-  /** One group's trouble must not cost the others their heartbeats. */
-  private complain(group: string) {
+  /** An error in one group must not stop the heartbeats of the others. */
+  private logGroupError(group: string) {
     return (error: unknown): never[] => {
       this.context.log.error({ group, error: reasonOf(error) }, 'A group cannot be searched for waiting hooks');
       return [];

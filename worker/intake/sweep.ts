@@ -1,13 +1,13 @@
-import { sleep } from '../../activities/time';
-import { SECOND } from '../../model/duration';
-import { reasonOf } from '../../model/text';
+import { sleep } from '../../activities/runtime/time';
+import { SECOND } from '../../model/runtime/duration';
+import { reasonOf } from '../../model/runtime/text';
 import type { ServiceContext } from '../service';
-import { TemporalAway } from './handover';
+import { TemporalUnreachable } from './temporal-calls';
 import type { Scope, Waiting } from './scope';
 
 type Context = Pick<ServiceContext, 'config' | 'log' | 'stop'>;
 
-export interface Sweeper {
+export interface SweepOptions {
   visit: (waiting: Waiting) => Promise<void>;
   onDiscovery?: () => void;
   atLeastEveryMs?: number;
@@ -23,7 +23,7 @@ const RETRY_MS = 5 * SECOND;
 export async function sweep(
   context: Context,
   scope: Scope,
-  { visit, onDiscovery, atLeastEveryMs = Infinity }: Sweeper,
+  { visit, onDiscovery, atLeastEveryMs = Infinity }: SweepOptions,
 ) {
   const { config, log, stop } = context;
   const visiting = new Set<string>();
@@ -34,14 +34,14 @@ export async function sweep(
     visiting.add(key);
     await visit(waiting).catch((error: unknown) => {
       const text =
-        error instanceof TemporalAway
-          ? 'Temporal is away: a hook is kept alive, and has to wait until it is back'
+        error instanceof TemporalUnreachable
+          ? 'Temporal is away: a hook is kept alive, and its node is drained only if its deadline draws near'
           : 'A waiting hook cannot be adopted yet';
       if (!stop.aborted) log.error({ ...about, error: reasonOf(error) }, text);
     });
     visiting.delete(key);
   };
-  const pace = () =>
+  const searchIntervalMs = () =>
     Math.min(atLeastEveryMs, config.sweepIntervalMs, ...scope.ourHooks.map(({ heartbeatMs }) => heartbeatMs / 3));
   const search = async () => {
     for (const waiting of await scope.findWaiting()) void visitOnce(waiting);
@@ -52,7 +52,7 @@ export async function sweep(
       () => config.sweepIntervalMs,
       () => scope.discover().then(onDiscovery).then(search),
     ),
-    repeat(context, pace, search),
+    repeat(context, searchIntervalMs, search),
   ]);
 }
 
@@ -60,14 +60,14 @@ export async function sweep(
 async function repeat({ log, stop }: Context, intervalMs: () => number, work: () => Promise<void>): Promise<void> {
   while (!stop.aborted) {
     const startedAt = Date.now();
-    const patience = await work().then(
+    const retryMs = await work().then(
       () => Infinity,
       (error: unknown) => {
         log.error({ error: reasonOf(error) }, 'The sweep for waiting hooks failed; trying again');
         return RETRY_MS;
       },
     );
-    await pause(() => startedAt + Math.min(patience, intervalMs()), stop);
+    await pause(() => startedAt + Math.min(retryMs, intervalMs()), stop);
   }
 }
 

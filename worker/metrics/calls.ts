@@ -1,11 +1,11 @@
-import { isRejection } from '../../activities/aws/clients';
-import type { World } from '../../activities/world';
-import { reasonOf } from '../../model/text';
+import { isRejection } from '../../activities/clients/aws/clients';
+import type { Clients } from '../../activities/clients';
+import { reasonOf } from '../../model/runtime/text';
 import { awsCalls, evictions, kubernetesCalls } from './counters';
 
 const EVICTION_RESULTS: Record<number, string> = { 200: 'evicted', 201: 'evicted', 404: 'gone', 429: 'blocked' };
 
-export function countCalls({ aws, cluster }: World): void {
+export function countCalls({ aws, cluster }: Clients): void {
   const step = 'finalizeRequest';
   aws.autoScaling.middlewareStack.add(counting('autoscaling'), { step });
   aws.ec2.middlewareStack.add(counting('ec2'), { step });

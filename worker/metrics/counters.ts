@@ -1,7 +1,8 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { SECOND } from '../../model/duration';
-import type { NodeEvent, PhaseChange } from '../../model/events';
-import { hasEnded } from '../../model/status';
+import { surgeCounts } from '../../activities/pod-surge/counts';
+import { SECOND } from '../../model/runtime/duration';
+import type { NodeEvent, PhaseChange } from '../../model/status/events';
+import { hasEnded } from '../../model/status/status';
 import { intakeCounts } from '../intake/counts';
 
 /** What this process has seen happen. Each thing is seen by one worker, so these add up across workers. */
@@ -67,8 +68,8 @@ export function countPhase({ kind, phase, left, startedAt }: PhaseChange): void 
   if (kind === 'node') averageDuration.set((retirements.seconds += seconds) / ++retirements.ended);
 }
 
-/** Serves numbers that intake keeps for itself, one for each value of `result`. */
-function fromIntake(name: string, help: string, read: () => number | Record<string, number>): void {
+/** Serves numbers that other code keeps for itself, one for each value of `result`. */
+function fromCounts(name: string, help: string, read: () => number | Record<string, number>): void {
   new Counter({
     name,
     help,
@@ -83,13 +84,19 @@ function fromIntake(name: string, help: string, read: () => number | Record<stri
   });
 }
 
-fromIntake('noderoll_queue_messages_total', 'Messages received, redeliveries included', () => intakeCounts.received);
-fromIntake('noderoll_notices_total', 'What became of notices and waiting hooks', () => {
-  const { accepted, adopted, ignored, rejected, setAside } = intakeCounts;
-  return { accepted, adopted, ignored, rejected, unreadable: setAside };
+fromCounts('noderoll_queue_messages_total', 'Messages received, redeliveries included', () => intakeCounts.received);
+fromCounts('noderoll_notices_total', 'What became of notices and waiting hooks', () => {
+  const { accepted, adopted, ignored, rejected, unreadable } = intakeCounts;
+  return { accepted, adopted, ignored, rejected, unreadable };
 });
-fromIntake('noderoll_hook_heartbeats_total', 'Heartbeats for lifecycle hooks', () => ({
+fromCounts('noderoll_hook_heartbeats_total', 'Heartbeats for lifecycle hooks', () => ({
   sent: intakeCounts.heartbeats,
   failed: intakeCounts.failedHeartbeats,
 }));
-fromIntake('lifecycle_manager_rejected_events_total', 'Notices that were not ours', () => intakeCounts.rejected);
+fromCounts(
+  'noderoll_drains_without_temporal_total',
+  'Nodes that a worker drained by itself',
+  () => intakeCounts.drainsWithoutTemporal,
+);
+fromCounts('lifecycle_manager_rejected_events_total', 'Notices that were not ours', () => intakeCounts.rejected);
+fromCounts('noderoll_pod_surges_total', 'Pods whose surge has started, and how it ended', () => surgeCounts);

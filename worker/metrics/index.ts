@@ -1,8 +1,8 @@
 import { collectDefaultMetrics, Registry } from 'prom-client';
-import { SECOND } from '../../model/duration';
+import { SECOND } from '../../model/runtime/duration';
 import type { ServiceContext } from '../service';
 import { countCalls } from './calls';
-import { type Census, takeCensus } from './census';
+import { type MetricsSnapshot, takeMetricsSnapshot } from './snapshot';
 import { counters } from './counters';
 import { gaugesOf } from './gauges';
 import { sdkMetrics } from './sdk';
@@ -10,18 +10,18 @@ import { type Health, withEndpoints } from './server';
 
 /** Measures the worker and serves its metrics and probes, for as long as `work` runs. */
 export async function withMetrics(context: ServiceContext, health: Health, work: () => Promise<void>): Promise<void> {
-  const { config, world } = context;
+  const { config, clients } = context;
   if (config.metricsPort === undefined) return work();
-  countCalls(world);
+  countCalls(clients);
   collectDefaultMetrics({ register: counters });
 
   // However many scrape, Temporal is asked once in a while.
-  let latest: { census: Promise<Census>; at: number } | undefined;
+  let latest: { snapshot: Promise<MetricsSnapshot>; at: number } | undefined;
   const scrape = async () => {
     if (!latest || Date.now() - latest.at > 5 * config.pollIntervalMs) {
-      latest = { census: takeCensus(context), at: Date.now() };
+      latest = { snapshot: takeMetricsSnapshot(context), at: Date.now() };
     }
-    const gauges = gaugesOf(await latest.census, health.unready === undefined, Date.now());
+    const gauges = gaugesOf(await latest.snapshot, health.unready === undefined, Date.now());
     return Registry.merge([gauges, counters, sdkMetrics.registry]).metrics();
   };
   const draining = setInterval(() => sdkMetrics.drain(), SECOND);

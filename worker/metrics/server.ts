@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { Registry } from 'prom-client';
-import { reasonOf } from '../../model/text';
+import { reasonOf } from '../../model/runtime/text';
 import { type Config, ConfigError } from '../config';
 import type { Logger } from '../log';
 

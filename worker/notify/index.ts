@@ -1,15 +1,17 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import type { WorkflowInfo } from '@temporalio/workflow';
-import { asActivity } from '../../activities/task';
-import type { PhaseChange } from '../../model/events';
-import { taskQueueOf } from '../../model/ids';
-import type { Channel, NotifierActivities, Subject } from '../../model/notifications';
-import { escapeMarkdown, reasonOf, truncate } from '../../model/text';
+import { asActivity } from '../../activities/runtime/task';
+import type { PhaseChange } from '../../model/status/events';
+import { taskQueueOf } from '../../model/runtime/ids';
+import type { Channel, NotifierActivities, Subject } from '../../model/notify/notifications';
+import { escapeMarkdown, reasonOf, truncate } from '../../model/runtime/text';
 import { notifications } from '../metrics/counters';
 import type { ServiceContext } from '../service';
 import { awaitNews } from './news';
+import { sendNotice } from './notices';
 import { post, undelivered } from './post';
 import { Slack } from './slack';
+import { tellOfStalls } from './stalls';
 
 /**
  * Sees to it that a cycle has its notifiers, one for each channel, so that neither holds up the other. It is called at
@@ -35,18 +37,28 @@ export function startNotifiers(context: ServiceContext, cycle: WorkflowInfo, { s
   }
 }
 
-export function notifierActivities({ config, world }: ServiceContext): NotifierActivities {
+export function notifierActivities(context: ServiceContext): NotifierActivities {
+  const { config, clients } = context;
   const { slack, webhook } = config.channels;
   const inSlack = <T>(send: (to: Slack) => Promise<T>) =>
     counted('slack', () => slack && send(new Slack(config.slackApiUrl, slack)));
+  const toWebhook = async (body: object) => {
+    const send = () => webhook && post('The webhook', webhook.url(), body);
+    await (await counted('webhook', send)).body?.cancel();
+  };
   return {
-    awaitNews: asActivity(world, (task, subject, last) => awaitNews(task, subject, last, config.notifyBlockedAfterMs)),
+    awaitNews: asActivity(clients, (task, subject, last) =>
+      awaitNews(task, subject, last, config.notifyBlockedAfterMs),
+    ),
     showInSlack: (digest, posted) => inSlack((to) => to.show(digest, posted)),
     replyInSlack: (notification, posted) => inSlack((to) => to.reply(notification, posted)),
-    async callWebhook(notification, cycle) {
-      const send = () => webhook && post('The webhook', webhook.url(), { ...notification, cycle });
-      await (await counted('webhook', send)).body?.cancel();
+    callWebhook: (notification, cycle) => toWebhook({ ...notification, cycle }),
+    tellOfStalls: (report) => tellOfStalls(context, report),
+    async tellOfRollout(notices) {
+      for (const notice of notices) await sendNotice(context, notice, `of ${notice.rollout}`);
+      return Object.keys(config.channels).length > 0;
     },
+    deliverStall: (channel, notice) => (channel === 'slack' ? inSlack((to) => to.say(notice.text)) : toWebhook(notice)),
   };
 }
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { MINUTE } from '../../model/duration';
-import { duration, type Option } from '../option-kinds';
+import { MINUTE } from '../../model/runtime/duration';
+import { duration, type Option, spelt } from '../option-kinds';
 
 const SLACK_API = 'https://slack.com/api';
 const TOKEN = 'SLACK_BOT_USER_OAUTH_ACCESS_TOKEN';
@@ -15,6 +15,7 @@ const slackApiUrl: Option<string> = {
   expects: 'an http or https URL',
   default: SLACK_API,
   shownDefault: SLACK_API,
+  spelling: spelt('\\s*[hH][tT][tT][pP][sS]?:.+\\s*'),
   read: (value) => (isPlainUrl(value) ? value.replace(/\/+$/, '') : undefined),
 };
 

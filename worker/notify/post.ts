@@ -1,6 +1,6 @@
 import { ApplicationFailure } from '@temporalio/common';
-import { MINUTE, SECOND } from '../../model/duration';
-import { fieldOf } from '../../model/interventions';
+import { MINUTE, SECOND } from '../../model/runtime/duration';
+import { fieldOf } from '../../model/status/interventions';
 
 const TIMEOUT_MS = 10 * SECOND;
 

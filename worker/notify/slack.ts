@@ -1,6 +1,6 @@
-import { fieldOf, textOf } from '../../model/interventions';
-import type { Digest, Notification, Posted } from '../../model/notifications';
-import { truncate } from '../../model/text';
+import { fieldOf, textOf } from '../../model/status/interventions';
+import type { Digest, Notification, Posted } from '../../model/notify/notifications';
+import { truncate } from '../../model/runtime/text';
 import type { Channels } from './options';
 import { codeIn, post, undelivered } from './post';
 
@@ -33,6 +33,11 @@ export class Slack {
   async reply({ event, text }: Notification, { channel, ts }: Posted): Promise<void> {
     const needsPerson = event !== 'started' && event !== 'finished';
     await this.call('chat.postMessage', { channel, thread_ts: ts, reply_broadcast: needsPerson, text: escape(text) });
+  }
+
+  /** A message that belongs to no cycle. */
+  async say(text: string): Promise<void> {
+    await this.call('chat.postMessage', { text: escape(text) });
   }
 
   private async call(method: string, message: object): Promise<unknown> {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { inParallel } from '../../activities/time';
-import { isMapping } from '../../model/mapping';
-import type { NodeStatus } from '../../model/status';
+import { inParallel } from '../../activities/runtime/time';
+import { isMapping } from '../../model/runtime/mapping';
+import type { NodeStatus } from '../../model/status/status';
 import { type Collection, type Resource, wasOvertaken } from './collection';
 import { isDeleted, type Request } from './request';
 import type { NodeSpec, NodeState } from './shapes';

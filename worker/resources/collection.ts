@@ -1,7 +1,7 @@
-import type { KubernetesObject, V1OwnerReference } from '@kubernetes/client-node';
-import { Mirror, type View } from '../../activities/kubernetes/mirror';
-import { failedWith, type Transport } from '../../activities/kubernetes/transport';
-import { Refusal } from '../../activities/refusal';
+import type { V1OwnerReference } from '@kubernetes/client-node';
+import { Informer, type View } from '../../activities/clients/kubernetes/informer';
+import { failedWith, type Transport } from '../../activities/clients/kubernetes/transport';
+import { Refusal } from '../../activities/runtime/refusal';
 
 export interface Resource<Status> {
   apiVersion: string;
@@ -11,20 +11,20 @@ export interface Resource<Status> {
     namespace?: string;
     uid: string;
     resourceVersion: string;
+    generation?: number;
     annotations?: Record<string, string>;
     finalizers?: string[];
     ownerReferences?: V1OwnerReference[];
-    deletionTimestamp?: KubernetesDate;
+    creationTimestamp: string;
+    deletionTimestamp?: string;
   };
   spec?: Record<string, unknown>;
   status?: Status;
 }
 
-type KubernetesDate = NonNullable<KubernetesObject['metadata']>['deletionTimestamp'];
-
 /** One kind of custom resource, whose definition may be absent, or come and go. */
 export class Collection<Status> {
-  private mirror?: Mirror<Resource<Status>, Resource<Status>>;
+  private informer?: Informer<Resource<Status>, Resource<Status>>;
   private nextLook = 0;
   /** Why the last look found nothing to watch. */
   absence?: string;
@@ -38,15 +38,15 @@ export class Collection<Status> {
 
   /** Finds objects by their owner's UID. `undefined` while the kind is not installed, or may not be listed. */
   async view(): Promise<View<Resource<Status>> | undefined> {
-    if (!this.mirror && Date.now() < this.nextLook) return undefined;
-    this.mirror ??= new Mirror(this.api, {
+    if (!this.informer && Date.now() < this.nextLook) return undefined;
+    this.informer ??= new Informer(this.api, {
       path: `/apis/${this.apiVersion}/${this.plural}`,
       convert: (resource: Resource<Status>) => resource,
       keys: ({ metadata }) => metadata.ownerReferences?.map(({ uid }) => uid) ?? [],
       onChange: () => undefined,
     });
     try {
-      const view = await this.mirror.view();
+      const view = await this.informer.view();
       this.absence = undefined;
       return view;
     } catch (error) {
@@ -60,15 +60,19 @@ export class Collection<Status> {
 
   /** Whether the API server still has exactly this version. A watched copy may be behind. */
   async isCurrent(resource: Resource<Status>): Promise<boolean> {
-    const current = await this.api.find<Resource<Status>>(this.pathOf(resource));
-    return current?.metadata.resourceVersion === resource.metadata.resourceVersion;
+    return (await this.read(resource))?.metadata.resourceVersion === resource.metadata.resourceVersion;
+  }
+
+  /** What the API server has under that name now. */
+  read(resource: Resource<Status>): Promise<Resource<Status> | undefined> {
+    return this.api.find<Resource<Status>>(this.pathOf(resource));
   }
 
   async create(namespace: string | undefined, resource: object): Promise<void> {
     await this.api.send('POST', this.pathIn(namespace), { apiVersion: this.apiVersion, ...resource });
   }
 
-  // Every write names the version that it was worked out from, so a worker with old news cannot undo a newer write.
+  // Every write names the version that it was worked out from, so a worker with a stale copy cannot undo a newer write.
 
   setMetadata(resource: Resource<Status>, metadata: object): Promise<Resource<Status>> {
     const { resourceVersion } = resource.metadata;
@@ -89,8 +93,8 @@ export class Collection<Status> {
   }
 
   close(): void {
-    this.mirror?.close();
-    this.mirror = undefined;
+    this.informer?.close();
+    this.informer = undefined;
   }
 
   private pathIn(namespace: string | undefined): string {

@@ -1,15 +1,17 @@
 import { type Client, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
 import { Noderoll } from '../../client';
-import { WORKFLOW_TYPES } from '../../client/list';
-import { MINUTE, SECOND } from '../../model/duration';
-import { cycleId, taskQueueOf } from '../../model/ids';
+import { WORKFLOW_TYPES } from '../../client/status/list';
+import { MINUTE, SECOND } from '../../model/runtime/duration';
+import { cycleId, taskQueueOf } from '../../model/runtime/ids';
 import { parseStored, withOverrides } from '../../model/input';
-import type { CycleStatus } from '../../model/status';
-import { escapeMarkdown } from '../../model/text';
+import type { CycleStatus } from '../../model/status/status';
+import { escapeMarkdown } from '../../model/runtime/text';
 import * as messages from '../../workflows/messages';
 import { isDeleted, PAUSED, type Request, titleOf, wantsPause } from './request';
 
 const TIMEOUT_MS = 10 * SECOND;
+/** Where Kubernetes' own workloads say why they were changed. */
+const CHANGE_CAUSE = 'kubernetes.io/change-cause';
 
 /** Who started the latest workflow of an id. */
 type Found =
@@ -41,14 +43,17 @@ export class Cycles {
 
   /**
    * Temporal refuses an id that it has seen, running or closed, which makes this happen once. A request that is deleted
-   * first uses its id up on a cycle that is born aborted, so that no slower worker can start it afterwards.
+   * first uses its id up on a cycle that starts with an abort, so that no slower worker can start it afterwards.
    */
   async start(id: string, request: Request): Promise<void> {
     const options = {
       workflowId: id,
       taskQueue: taskQueueOf(this.cluster),
       workflowIdReusePolicy: 'REJECT_DUPLICATE' as const,
-      memo: { request: request.metadata.uid },
+      memo: {
+        request: request.metadata.uid,
+        startedBy: { by: titleOf(request), reason: request.metadata.annotations?.[CHANGE_CAUSE]?.slice(0, 300) },
+      },
       staticSummary: escapeMarkdown(titleOf(request)),
     };
     const { workflow } = this.temporal;
@@ -74,6 +79,16 @@ export class Cycles {
     }
   }
 
+  /** The library, which is connected on first use. */
+  connect(): Promise<Noderoll> {
+    return (this.library ??= Noderoll.connect({ cluster: this.cluster, timeoutMs: TIMEOUT_MS }).catch(
+      (error: unknown) => {
+        this.library = undefined;
+        throw error;
+      },
+    ));
+  }
+
   async close(): Promise<void> {
     await (await this.library?.catch(() => undefined))?.close();
   }
@@ -82,11 +97,7 @@ export class Cycles {
   private async status(id: string, point: string): Promise<CycleStatus> {
     const last = this.answers.get(id);
     if (last?.point === point && Date.now() < last.askedAt + MINUTE) return last.status;
-    this.library ??= Noderoll.connect({ cluster: this.cluster, timeoutMs: TIMEOUT_MS }).catch((error: unknown) => {
-      this.library = undefined;
-      throw error;
-    });
-    const status = await (await this.library).status(id);
+    const status = await (await this.connect()).status(id);
     if (status.kind !== 'cycle') throw new Error(`${id} is not a cycle`);
     for (const [each, { askedAt }] of this.answers) if (Date.now() > askedAt + MINUTE) this.answers.delete(each);
     this.answers.set(id, { point, askedAt: Date.now(), status });

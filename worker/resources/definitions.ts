@@ -1,6 +1,13 @@
 import { z } from 'zod';
+import { scheduleSchema } from '../../model/input/schedule-manifest';
 import { cycleNodeRequestSchema, nodeGroupSchema } from '../../model/input/schema';
-import { groupStatusSchema, nodeSpecSchema, nodeStatusSchema, requestStatusSchema } from './shapes';
+import {
+  groupStatusSchema,
+  nodeSpecSchema,
+  nodeStatusSchema,
+  requestStatusSchema,
+  scheduleStatusSchema,
+} from './shapes';
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;
 type Structural = Record<string, unknown> & { properties?: Record<string, Structural> };
@@ -140,6 +147,21 @@ export function definitions() {
       columns: [
         ...SETTINGS_COLUMNS,
         column('Priority', '.spec.priority', { type: 'integer' }),
+        column('Message', '.status.message', WIDE),
+      ],
+    }),
+    definitionOf({
+      kind: 'Schedule',
+      plural: 'schedules',
+      shortName: 'nrsc',
+      scope: 'Cluster',
+      description: 'Looks for nodes that need replacing, and cycles them. Deleting it leaves its cycles running.',
+      schema: manifestSchema(scheduleSchema, scheduleStatusSchema),
+      statusSubresource: true,
+      columns: [
+        column('Every', '.spec.every'),
+        column('Status', '.status.phase'),
+        column('Last Check', '.status.lastCheckTime', { type: 'date' }),
         column('Message', '.status.message', WIDE),
       ],
     }),

@@ -1,6 +1,6 @@
-import { sleep } from '../../activities/time';
+import { sleep } from '../../activities/runtime/time';
 import { CYCLOPS_API, NODEROLL_API } from '../../model/input/schema';
-import { reasonOf } from '../../model/text';
+import { reasonOf } from '../../model/runtime/text';
 import type { ServiceContext } from '../service';
 import { syncChildren } from './children';
 import { Collection, type Resource, wasOvertaken } from './collection';
@@ -8,21 +8,24 @@ import { Cycles } from './cycles';
 import { reviewNodeGroup } from './node-groups';
 import { reconcile } from './reconcile';
 import { isCyclops, type Request, titleOf } from './request';
-import type { GroupStatus, NodeState, RequestStatus } from './shapes';
+import { type ScheduleResource, syncSchedule } from './schedules';
+import type { GroupStatus, NodeState, RequestStatus, ScheduleStatus } from './shapes';
 
 /** A kind that is not installed is looked for once in this many passes. */
 const PASSES_PER_LOOK = 5;
+/** A schedule whose resource has not changed, and that has had a check, is read once in this many. */
+const PASSES_PER_SCHEDULE = 15;
 
-/** Runs the cycles that CycleNodeRequests ask for, and writes back how they stand. */
+/** Runs the cycles that CycleNodeRequests and Schedules ask for, and writes back how they stand. */
 export async function serveResources(context: ServiceContext): Promise<void> {
   const { config, stop } = context;
-  const bridge = new Bridge(context);
+  const controller = new Controller(context);
   while (!stop.aborted) {
-    bridge.pass();
+    controller.pass();
     // Out of step with the other workers, so that they seldom race for the same write.
     await sleep(config.resourceSyncIntervalMs * (0.75 + Math.random() / 2), stop).catch(() => undefined);
   }
-  await bridge.close();
+  await controller.close();
 }
 
 interface Api {
@@ -30,9 +33,10 @@ interface Api {
   children: Collection<NodeState>;
 }
 
-class Bridge {
+class Controller {
   private readonly apis: Api[];
   private readonly groups: Collection<GroupStatus>;
+  private readonly schedules: Collection<ScheduleStatus>;
   private readonly cycles: Cycles;
   private readonly busy = new Set<string>();
   /** How each job that is failing has failed, and how many times in a row. */
@@ -41,23 +45,27 @@ class Bridge {
   private readonly firstSeen = new WeakMap<Request, number>();
   /** The versions of NodeGroups whose status has been written. */
   private readonly reviewed = new WeakSet<Resource<GroupStatus>>();
+  /** When each version of a Schedule is next brought in step. */
+  private readonly syncAt = new WeakMap<ScheduleResource, number>();
   private closed = false;
 
   constructor(private readonly context: ServiceContext) {
-    const { config, world, temporal } = context;
+    const { config, clients, temporal } = context;
     const lookEveryMs = PASSES_PER_LOOK * config.resourceSyncIntervalMs;
     const collection = <Status>(apiVersion: string, plural: string, statusSubresource: boolean) =>
-      new Collection<Status>(world.cluster.api, apiVersion, plural, { lookEveryMs, statusSubresource });
+      new Collection<Status>(clients.cluster.api, apiVersion, plural, { lookEveryMs, statusSubresource });
     this.apis = [NODEROLL_API, ...(config.serveCyclops ? [CYCLOPS_API] : [])].map((apiVersion) => ({
       requests: collection(apiVersion, 'cyclenoderequests', apiVersion === NODEROLL_API),
       children: collection(apiVersion, 'cyclenodestatuses', false),
     }));
     this.groups = collection(NODEROLL_API, 'nodegroups', true);
+    this.schedules = collection(NODEROLL_API, 'schedules', true);
     this.cycles = new Cycles(temporal, config.cluster);
   }
 
   pass(): void {
     this.run('CycleNodeRequests', () => this.passRequests());
+    this.run('Schedules', () => this.passSchedules());
     this.run('NodeGroups', async () => {
       for (const group of (await this.groups.view())?.all() ?? []) {
         if (this.reviewed.has(group)) continue;
@@ -69,7 +77,11 @@ class Bridge {
 
   async close(): Promise<void> {
     this.closed = true;
-    for (const collection of [this.groups, ...this.apis.flatMap(({ requests, children }) => [requests, children])]) {
+    for (const collection of [
+      this.groups,
+      this.schedules,
+      ...this.apis.flatMap(({ requests, children }) => [requests, children]),
+    ]) {
       collection.close();
     }
     await this.cycles.close();
@@ -83,7 +95,7 @@ class Bridge {
       const job = `${titleOf(request)} (${request.apiVersion})`;
       // A copy of one of ours looks like Cyclops' own, and must still lose our finalizer.
       if (withCyclops.includes(request) && !request.metadata.deletionTimestamp) {
-        this.complain(job, 'Cyclops has it in progress, so it is left alone');
+        this.logFault(job, 'Cyclops has it in progress, so it is left alone');
         continue;
       }
       const unchangedSince = this.firstSeen.get(request) ?? Date.now();
@@ -97,11 +109,24 @@ class Bridge {
     }
   }
 
+  private async passSchedules(): Promise<void> {
+    const due = (await this.schedules.view())?.all().filter((each) => Date.now() >= (this.syncAt.get(each) ?? 0));
+    for (const resource of this.closed ? [] : (due ?? [])) {
+      this.run(`Schedule ${resource.metadata.name}`, async () => {
+        const { schedules } = await this.cycles.connect();
+        const schedule = await syncSchedule({ resources: this.schedules, schedules }, resource);
+        const isNew = schedule && !schedule.lastCheck && !schedule.lastError && !schedule.paused;
+        const passes = isNew ? 1 : PASSES_PER_SCHEDULE;
+        this.syncAt.set(resource, Date.now() + passes * this.context.config.resourceSyncIntervalMs);
+      });
+    }
+  }
+
   private async list(api: Api): Promise<{ api: Api; request: Request; existing?: Resource<NodeState>[] }[]> {
     const requests = (await api.requests.view())?.all() ?? [];
     const { apiVersion, absence } = api.requests;
     // Ours are optional, but these were asked for.
-    if (apiVersion === CYCLOPS_API && absence) this.complain(`CycleNodeRequests of ${apiVersion}`, absence);
+    if (apiVersion === CYCLOPS_API && absence) this.logFault(`CycleNodeRequests of ${apiVersion}`, absence);
     const children = requests.length > 0 ? await api.children.view() : undefined;
     return requests.map((request) => ({ api, request, existing: children?.at(request.metadata.uid) }));
   }
@@ -118,12 +143,12 @@ class Bridge {
       await work();
       this.faults.delete(job);
     } catch (error) {
-      if (!wasOvertaken(error) && !this.closed) this.complain(job, reasonOf(error));
+      if (!wasOvertaken(error) && !this.closed) this.logFault(job, reasonOf(error));
     }
   }
 
   /** Logs a fault once, and only if it lasts. */
-  private complain(job: string, fault: string): void {
+  private logFault(job: string, fault: string): void {
     const last = this.faults.get(job);
     const times = last?.fault === fault ? last.times + 1 : 1;
     this.faults.set(job, { fault, times });

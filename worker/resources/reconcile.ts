@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { MINUTE } from '../../model/duration';
-import { cycleId } from '../../model/ids';
+import { MINUTE } from '../../model/runtime/duration';
+import { cycleId } from '../../model/runtime/ids';
 import { InputError } from '../../model/input';
-import { hasEnded, type NodeStatus } from '../../model/status';
+import { hasEnded, type NodeStatus } from '../../model/status/status';
 import type { Config } from '../config';
 import type { Collection } from './collection';
 import { type Cycles, orderFor } from './cycles';
@@ -11,6 +11,7 @@ import {
   claim,
   claimedId,
   FINALIZER,
+  hasExpired,
   isDeleted,
   isFinished,
   isHeld,
@@ -41,7 +42,10 @@ export async function reconcile(pass: Pass, seen: Request): Promise<void> {
   const { requests, config } = pass;
   let request = seen;
   const id = claimedId(request, config.cluster);
-  if (isFinished(request) || (isDeleted(request) && id === undefined)) return letGo(pass, request);
+  if (hasExpired(request, config.deleteRequestsAfterMs) && !isHeld(request) && !isDeleted(request)) {
+    return requests.delete(request);
+  }
+  if (isFinished(request) || (isDeleted(request) && id === undefined)) return finalize(pass, request);
 
   let known: Known | undefined;
   try {
@@ -61,7 +65,7 @@ export async function reconcile(pass: Pass, seen: Request): Promise<void> {
   const status = requestStatusOf(request, known, new Date());
   const canWait = onlyCountsDown(request.status, status) && Date.now() < pass.unchangedSince + MINUTE;
   if (!canWait && !isDeepStrictEqual(request.status, status)) request = await requests.setStatus(request, status);
-  if (isFinished(request)) await letGo(pass, request);
+  if (isFinished(request)) await finalize(pass, request);
 }
 
 async function chooseId({ cycles, config: { cluster } }: Pass, request: Request): Promise<string> {
@@ -100,7 +104,7 @@ async function advance(pass: Pass, request: Request, id: string): Promise<Known 
   return undefined;
 }
 
-async function letGo(pass: Pass, request: Request): Promise<void> {
+async function finalize(pass: Pass, request: Request): Promise<void> {
   await pass.showNodes([]);
   if (!isHeld(request)) return;
   const finalizers = request.metadata.finalizers?.filter((name) => name !== FINALIZER);

@@ -30,6 +30,7 @@ export const cyclopsStatusSchema = z.object({
 
 export const requestStatusSchema = cyclopsStatusSchema.extend({
   cycle: z.string().optional().describe('The id that noderoll status takes.'),
+  rollback: z.string().optional().describe('The id of the rollback for which the cycle was stopped.'),
   progress: z.string().optional().describe('Nodes done, out of those selected.'),
   notes: z.array(z.string()).optional().describe('What could not be undone, and anything else worth knowing.'),
   conditions: z.array(condition).optional().describe('Finished, Successful and Paused, for kubectl wait.'),
@@ -53,6 +54,28 @@ export const groupStatusSchema = z.object({
   message: z.string().describe('Why the NodeGroup cannot be cycled, if it cannot.'),
 });
 
+const verdict = z.object({
+  name: z.string().describe('The NodeGroup.'),
+  state: z.string(),
+  message: z.string(),
+  nodes: z.int().describe('How many of its nodes need replacing.'),
+  cycle: z.string().optional().describe('The cycle that was started, is running or has failed.'),
+  inTheWay: z.array(z.string()).optional().describe('Some of the nodes that keep it from going on.'),
+});
+
+export const scheduleStatusSchema = z.object({
+  phase: z.enum(['Active', 'Paused', 'Degraded', 'Invalid']),
+  message: z.string().describe('Why it is not Active.'),
+  observedGeneration: z.int(),
+  schedule: z.string().optional().describe("The Temporal Schedule's id."),
+  lastCheckTime: time.optional(),
+  nodeGroups: z.array(verdict).optional().describe('What the last check found; at most the first 100.'),
+  broken: z.array(verdict).optional().describe('The same for broken nodes, in the NodeGroups that have opted in.'),
+  warnings: z.array(z.string()).optional(),
+  conditions: z.array(condition).describe('Ready, Paused and Degraded.'),
+});
+
+export type ScheduleStatus = z.output<typeof scheduleStatusSchema>;
 export type CycleNode = z.output<typeof cycleNode>;
 export type RequestStatus = z.output<typeof requestStatusSchema>;
 export type NodeSpec = z.output<typeof nodeSpecSchema>;

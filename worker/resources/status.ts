@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { CYCLOPS_API } from '../../model/input/schema';
-import { type CycleStatus, hasEnded, type NodePhase, type NodeStatus } from '../../model/status';
-import { truncate } from '../../model/text';
+import { type CycleStatus, hasEnded, type NodePhase, type NodeStatus } from '../../model/status/status';
+import { truncate } from '../../model/runtime/text';
 import type { Request } from './request';
 import { type CycleNode, cyclopsStatusSchema, type NodeState, type RequestStatus } from './shapes';
 
@@ -47,6 +47,7 @@ export function requestStatusOf(request: Request, known: Known, now: Date): Requ
     phase,
     message: truncate(known.message, LONGEST_MESSAGE),
     ...(id && { cycle: id }),
+    ...(known.rollbackId && { rollback: known.rollbackId }),
     ...(progress && { numNodesCycled: progress.done, progress: `${progress.done}/${progress.total}` }),
     ...(nodes && {
       activeChildren: active.length,

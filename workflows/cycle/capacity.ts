@@ -1,24 +1,20 @@
-import type { GroupChanges } from '../../activities/resize';
-import { detached, lost, reattached, resized } from '../../model/ledger';
-import { chunks, groupBy } from '../../model/lists';
-import { withRoomFor } from '../../model/ownership';
-import { count, reasonOf } from '../../model/text';
-import { act } from '../activities';
+import { detached, lost, owed, reattached, resized, unlaunched } from '../../model/cycle/ledger';
+import { chunks, groupBy } from '../../model/runtime/lists';
+import { withRoomFor } from '../../model/cycle/ownership';
+import { count, reasonOf } from '../../model/runtime/text';
+import { Account } from '../migrate/account';
+import { failIfOutOfReach, zonesToGrowIn } from '../migrate/destination';
+import { act } from '../runtime/activities';
+import { isPatched } from '../runtime/patches';
 import type { Cycle } from './cycle';
-import type { Lookout } from './lookout';
-import type { GroupState, Target } from './state';
+import type { GroupWatcher } from './group-watcher';
+import { changesOf, type GroupState, type Target } from './state';
+import { launchesByZone, launchInZones, launchWhileWanted } from './zonal-launches';
 
 /** AWS' limit. One call to an activity, so that a refusal cannot hide what an earlier call has done. */
 const DETACHED_AT_ONCE = 20;
 
 // Every change to a group is made from the cycle's main loop, one after the other.
-
-export const changesOf = ({ ledger, changes }: GroupState): GroupChanges => ({
-  surplus: ledger.surplus,
-  desired: ledger.size.desired,
-  at: Date.now(),
-  ...changes,
-});
 
 /** The targets that extra capacity is for: those being retired, then those next in line, as far as the surge allows. */
 function covered(cycle: Cycle, leaving: ReadonlySet<string> = new Set()): Target[] {
@@ -29,23 +25,45 @@ function covered(cycle: Cycle, leaving: ReadonlySet<string> = new Set()): Target
   const retiring = cycle.inFlight.filter(
     (target) => target.state.replacement && !target.state.booked && isAlive(target),
   );
-  const next = cycle.waiting.filter(isAlive).slice(0, cycle.allowance);
+  const next = cycle.waiting.filter(isAlive).slice(0, cycle.startLimit);
   return [...retiring, ...next].slice(0, cycle.window.surge);
 }
 
 /** How large the group's surplus should be, once the targets in `leaving` have gone. */
-export function wantedSurplus(cycle: Cycle, { ledger }: GroupState, leaving?: ReadonlySet<string>): number {
-  if (cycle.request.strategy !== 'Surge') return 0;
-  return covered(cycle, leaving).filter(({ group }) => group === ledger.group).length;
+export function wantedSurplus(cycle: Cycle, group: GroupState, leaving?: ReadonlySet<string>): number {
+  const { ledger, further = 0 } = group;
+  if (!cycle.strategy.usesSurplus) return 0;
+  const { length } = covered(cycle, leaving).filter((target) => target.group === ledger.group);
+  if (length === 0) return 0;
+  return launchesByZone(group) ? ledger.spares.length + owed(ledger) : length + further;
 }
 
 /** Gets the group to launch replacements for the nodes that are next. */
-export async function provideReplacements(cycle: Cycle, lookout: Lookout): Promise<void> {
-  if (cycle.request.strategy === 'Detach') await detachNext(cycle);
+export function provideReplacements(cycle: Cycle, watcher: GroupWatcher): Promise<void> {
+  return cycle.strategy.provideReplacements({
+    addSurplus: () => addSurplus(cycle, watcher),
+    detachNext: () => detachNext(cycle, watcher),
+    growDestination: () => growDestination(cycle, watcher),
+  });
+}
+
+async function addSurplus(cycle: Cycle, watcher: GroupWatcher): Promise<void> {
   for (const group of cycle.state.groups) {
+    if (launchesByZone(group)) await launchInZones(cycle, group, () => covered(cycle), watcher);
+    if (launchesByZone(group)) continue;
     const missing = () => (cycle.advancing ? wantedSurplus(cycle, group) - group.ledger.surplus : 0);
-    while (missing() > 0 && !(await resize(cycle, group, missing()))) await lookout.look();
+    while (missing() > 0 && !(await resize(cycle, group, missing()))) await watcher.look();
   }
+}
+
+async function growDestination(cycle: Cycle, watcher: GroupWatcher): Promise<void> {
+  const account = Account.of(cycle);
+  if (!account) return;
+  const group = account.destination;
+  await launchWhileWanted(cycle, group, () => zonesToGrowIn(account), watcher);
+  const missing = () => (cycle.advancing && !launchesByZone(group) ? zonesToGrowIn(account).length : 0);
+  while (missing() > 0 && !(await resize(cycle, group, missing()))) await watcher.look();
+  await failIfOutOfReach(cycle, account);
 }
 
 /** Returns false if the group was not as the ledger has it, and nothing was changed. */
@@ -59,7 +77,7 @@ export async function resize(cycle: Cycle, group: GroupState, by: number): Promi
   if (outcome === 'unclear') {
     const doubt = `It is not certain that ${name} went from ${change.from} to ${change.to}`;
     cycle.note(`${doubt}, so it may be left ${count(Math.abs(by), 'instance')} too large`);
-    // Booked so that the doubt costs spare capacity, never a node: a raise as not made, a cut as made.
+    // Recorded so that the doubt costs spare capacity, never a node: a raise as not made, a cut as made.
     if (by > 0) return false;
   }
   group.ledger = resized(group.ledger, by);
@@ -72,7 +90,26 @@ function makeRoom(group: GroupState, desired: number): void {
   group.changes.max = withRoomFor(desired, group.ledger.size.max, group.changes.max);
 }
 
-async function detachNext(cycle: Cycle): Promise<void> {
+/** Somebody has removed a detached node's replacement with a decrement, so the group would never launch another. */
+async function askAgain(cycle: Cycle, group: GroupState, watcher: GroupWatcher): Promise<void> {
+  const { surplus, group: name } = group.ledger;
+  const missing = owed(group.ledger) - unlaunched(group.ledger.size);
+  if (await resize(cycle, group, missing)) {
+    // It takes a detached node's place, so it is not ours to give back.
+    group.ledger = { ...group.ledger, surplus };
+    group.recorded = undefined;
+    cycle.note(`Somebody else took ${count(missing, 'replacement')} of ${name} back, which the cycle asked for again`);
+  } else {
+    await watcher.look();
+    cycle.wake();
+  }
+}
+
+async function detachNext(cycle: Cycle, watcher: GroupWatcher): Promise<void> {
+  for (const group of cycle.state.groups) {
+    const isShort = cycle.advancing && owed(group.ledger) > unlaunched(group.ledger.size);
+    if (isShort && isPatched('changesByOthers')) await askAgain(cycle, group, watcher);
+  }
   const next = covered(cycle).filter((target) => target.state.is === 'waiting' && !target.detached);
   const batches = [...groupBy(next, ({ group }) => group)].flatMap(([name, all]) =>
     chunks(all, DETACHED_AT_ONCE).map((targets) => ({ name, targets })),
@@ -90,21 +127,37 @@ async function detachNext(cycle: Cycle): Promise<void> {
 }
 
 /** Puts back the detached instances that are not going to be retired after all. */
-export async function reattachSpared(cycle: Cycle, lookout: Lookout): Promise<void> {
-  const isSpared = ({ state: { is } }: Target) =>
+export async function reattachKeptNodes(cycle: Cycle, watcher: GroupWatcher): Promise<void> {
+  const isKept = ({ state: { is } }: Target) =>
     is === 'skipped' || is === 'failed' || (is === 'waiting' && cycle.state.ending);
-  for (const target of cycle.state.targets.filter((each) => each.detached && isSpared(each))) {
+  for (const target of cycle.state.targets.filter((each) => each.detached && isKept(each))) {
     const group = cycle.groupOf(target);
-    const { instanceId } = target;
-    await lookout.look();
-    const { desired, max } = group.ledger.size;
-    makeRoom(group, desired + 1);
-    const outcome = await act(`Attach ${instanceId} again`)
-      .reattachInstance(target.group, instanceId, changesOf(group))
-      .catch((error: unknown) => cycle.note(`${target.name} is left outside ${target.group}: ${reasonOf(error)}`));
+    await watcher.look();
+    const outcome = await reattach(cycle, target, watcher);
     target.detached = false;
+    const { instanceId } = target;
     group.ledger = outcome === 'attached' ? reattached(group.ledger, instanceId) : lost(group.ledger, instanceId);
-    if (outcome === 'attached') group.ledger.size.max = Math.max(max, desired + 1);
+    const { size } = group.ledger;
+    if (outcome === 'attached') size.max = Math.max(size.max, size.desired);
+  }
+}
+
+async function reattach(cycle: Cycle, target: Target, watcher: GroupWatcher): Promise<'attached' | 'gone' | 'refused'> {
+  const group = cycle.groupOf(target);
+  const { desired, max } = group.ledger.size;
+  makeRoom(group, desired + 1);
+  try {
+    const attach = act(`Attach ${target.instanceId} again`);
+    return await attach.reattachInstance(target.group, target.instanceId, changesOf(group));
+  } catch (error) {
+    if (isPatched('thoroughHealing')) {
+      await watcher.look();
+      // Somebody has used up the room that was made.
+      const now = group.ledger.size;
+      if (now.desired > desired || now.max < max) return reattach(cycle, target, watcher);
+    }
+    cycle.note(`${target.name} is left outside ${target.group}: ${reasonOf(error)}`);
+    return 'refused';
   }
 }
 
@@ -118,7 +171,11 @@ export async function keepMarks(cycle: Cycle): Promise<void> {
     if (exposed.length > 0 && !cycle.state.ending) {
       await act(`Shield ${count(exposed.length, 'replacement')} from scale-down`).shieldReplacements(exposed);
     }
-    if (group.recorded !== ledger.surplus) {
+    if (group.lost === 'tags') {
+      [group.lost, group.recorded] = [undefined, ledger.surplus];
+      await act(`Claim ${ledger.group} again`).claimGroup(ledger.group, changesOf(group));
+    }
+    if (group.recorded !== ledger.surplus && !group.lost) {
       group.recorded = ledger.surplus;
       await act(`Record a surplus of ${ledger.surplus} on ${ledger.group}`).recordChanges(
         ledger.group,

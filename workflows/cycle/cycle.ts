@@ -1,42 +1,48 @@
 import { workflowInfo } from '@temporalio/workflow';
-import { readClock, setPaused } from '../../model/clock';
-import { windowOf } from '../../model/estimate';
-import type { Freeze } from '../../model/freeze';
-import type { CycleRequest } from '../../model/request';
+import { readClock } from '../../model/runtime/clock';
+import { type HoldOwner, toggled, withHolds } from '../../model/runtime/holds';
+import { windowOf } from '../../model/plan/estimate';
+import type { Freeze } from '../../model/coordinator/freeze';
+import type { CycleRequest } from '../../model/cycle/request';
+import type { Selected } from '../../model/cycle/selection';
+import { strategyOf } from '../../model/cycle/strategies';
+import type { ReplacementStrategy } from '../../model/cycle/strategies/strategy';
 import type { Settings } from '../../model/settings';
-import type { CycleState, Ending, GroupState, Retiring, Target } from './state';
+import type { Progress } from '../../model/status/progress';
+import { startLimitOf } from '../gates';
+import type { CycleState, Ending, GroupState, RequestChange, Retiring, Target } from './state';
 
 const MOST_NOTES = 100;
 
-export type InFlight = Target & { state: Retiring };
+export type InFlight = Omit<Target, 'state'> & { readonly state: Retiring };
 
 /** A cycle's state, and the questions that its steps ask of it. */
 export class Cycle {
   readonly id = workflowInfo().workflowId;
   /** Something has happened that the main loop has to act on. */
-  stirred = false;
+  woken = false;
   /** Counts every change, for the display. */
   revision = 0;
   /** What the activity under way waits for, if it has said. */
-  waitingFor: string[] = [];
-  /** A `set` that came before the manifest was read. */
-  readonly early: (() => void)[] = [];
+  progress?: Progress;
+  /** The instances whose retirements are being joined just now. */
+  readonly joining = new Set<string>();
 
   /** The nodes that it set out to replace. */
   readonly selected: Target[] = [];
   // Every signal asks for these, and a replay must not walk thousands of targets for each.
   private readonly byName = new Map<string, Target>();
-  private readonly flying = new Set<Target>();
+  private readonly retiring = new Set<Target>();
 
   constructor(
     readonly state: CycleState,
     readonly settings: Settings,
   ) {
-    this.add(state.targets.splice(0));
+    for (const target of state.targets) this.index(target);
   }
 
   static begin(settings: Settings): Cycle {
-    const lists = { groupNames: [], groups: [], targets: [], slots: [], notes: [], interventions: [] };
+    const lists = { holds: [], groupNames: [], groups: [], targets: [], slots: [], notes: [], interventions: [] };
     return new Cycle({ ...lists, startedAt: Date.now(), clock: { pausedMs: 0 }, serial: 0 }, settings);
   }
 
@@ -45,12 +51,16 @@ export class Cycle {
     return this.state.request;
   }
 
+  get strategy(): ReplacementStrategy {
+    return strategyOf(this.request);
+  }
+
   get now(): number {
     return readClock(this.state.clock, Date.now());
   }
 
   get paused(): boolean {
-    return this.state.clock.pausedAt !== undefined;
+    return this.state.holds.length > 0;
   }
 
   /** It may begin something new. */
@@ -63,8 +73,8 @@ export class Cycle {
   }
 
   get inFlight(): InFlight[] {
-    for (const target of this.flying) if (target.state.is !== 'retiring') this.flying.delete(target);
-    return [...this.flying] as InFlight[];
+    for (const target of this.retiring) if (target.state.is !== 'retiring') this.retiring.delete(target);
+    return [...this.retiring] as InFlight[];
   }
 
   /** The targets that their groups still count. */
@@ -77,30 +87,22 @@ export class Cycle {
   }
 
   /** Among how many nodes the room in a payload is shared. */
-  get load(): number {
+  get payloadShares(): number {
     return Math.max(Math.min(this.window.width, this.state.targets.length), this.inFlight.length, 1);
   }
 
-  /** Its maintenance window is open, if it has one. */
-  get isOpen(): boolean {
-    const { opening } = this.state;
-    return !opening || (opening.open && Date.now() < opening.until);
+  /** How many waiting targets are outside their groups already. */
+  get detachedCount(): number {
+    return this.waiting.filter(({ detached }) => detached).length;
   }
 
-  /** How many more nodes may be begun. One that is detached has begun already, as far as a window goes. */
-  get allowance(): number {
-    const byWindow = this.isOpen ? Infinity : this.waiting.filter(({ detached }) => detached).length;
-    return Math.min(byWindow, this.canaryAllowance);
+  get windowIsEmpty(): boolean {
+    return this.inFlight.length + this.state.slots.length === 0;
   }
 
-  /** How many more nodes may be begun before the canary has to prove itself. */
-  get canaryAllowance(): number {
-    const { canary } = this.state;
-    if (!canary) return Infinity;
-    const begun = this.selected.filter(
-      (each) => each.begun && (each.state.is === 'retiring' || each.state.is === 'done'),
-    ).length;
-    return canary.is === 'flying' ? Math.max(0, (this.request.canary?.nodes ?? 0) - begun) : 0;
+  /** How many more nodes the gates let it begin. */
+  get startLimit(): number {
+    return startLimitOf(this);
   }
 
   /** A node timeout that was cut short to end the cycle must not make healing fail too, and leave the surplus behind. */
@@ -119,39 +121,54 @@ export class Cycle {
     return node === undefined ? undefined : this.byName.get(node);
   }
 
-  add(targets: Target[]): void {
+  /** Adds targets, each as waiting. */
+  add(nodes: (Selected & Pick<Target, 'extra'>)[]): Target[] {
+    const targets = nodes.map((node): Target => ({ ...node, state: { is: 'waiting' } }));
     for (const target of targets) {
       this.state.targets.push(target);
-      this.byName.set(target.name, target).set(target.instanceId, target);
-      if (!target.extra) this.selected.push(target);
-      if (target.state.is === 'retiring') this.flying.add(target);
+      this.index(target);
     }
+    return targets;
   }
 
-  /** The one way for a waiting target to come to be in flight. */
-  retire(target: Target, details: Pick<Retiring, 'replacement' | 'closing'> = {}): void {
-    target.state = { is: 'retiring', ...details };
-    this.flying.add(target);
+  private index(target: Target): void {
+    this.byName.set(target.name, target).set(target.instanceId, target);
+    if (!target.extra) this.selected.push(target);
+    if (target.state.is === 'retiring') this.retiring.add(target);
   }
 
-  setPaused(paused: boolean): void {
+  /** The one way for a target to come to be in flight: `Target` lets no other code assign that state. */
+  retire(target: Target, details: Omit<Retiring, 'is'> = {}): void {
+    Object.assign(target, { state: { ...details, is: 'retiring' } });
+    this.retiring.add(target);
+  }
+
+  /** Applies a `set`, or keeps it until the manifest has been read. */
+  changeRequest(change: RequestChange): void {
+    const { request } = this.state;
+    if (!request) return void (this.state.earlyChanges ??= []).push(change);
+    request.concurrency = change.concurrency ?? request.concurrency;
+    request.timeouts.nodeMs = change.nodeMs ?? request.timeouts.nodeMs;
+    // A person who extends the timeout for a node means the wait for its workloads too.
+    request.timeouts.workloadsMs = Math.max(request.timeouts.workloadsMs, change.nodeMs ?? 0);
+  }
+
+  /** Places or lifts one owner's hold. Healing cannot be paused. */
+  setHold(owner: HoldOwner, placed: boolean): void {
     const { state } = this;
-    state.pauseWanted = paused;
-    // Healing cannot be paused.
-    state.clock = setPaused(state.clock, (paused || Boolean(state.freeze)) && !state.ending, Date.now());
-    this.stir();
+    Object.assign(state, withHolds(state, state.ending ? [] : toggled(state.holds, owner, placed), Date.now()));
+    this.wake();
   }
 
-  /** A freeze and a pause hold the cycle alike, and neither ends the other. */
   setFreeze(freeze: Freeze | null): void {
     this.state.freeze = freeze;
-    this.setPaused(this.state.pauseWanted ?? false);
+    this.setHold('freeze', freeze !== null);
   }
 
   /** The first reason to end stands. */
   end(phase: Ending['phase'], message: string): void {
     this.state.ending ??= { phase, message };
-    this.setPaused(false);
+    this.setHold('person', false);
   }
 
   note(...texts: string[]): void {
@@ -159,8 +176,8 @@ export class Cycle {
     for (const text of texts) if (!notes.includes(text) && notes.length < MOST_NOTES) notes.push(text);
   }
 
-  stir(): void {
-    this.stirred = true;
+  wake(): void {
+    this.woken = true;
     this.revision += 1;
   }
 }

@@ -1,22 +1,24 @@
-import { paired, terminated, unpaired, writtenOff } from '../../model/ledger';
-import type { NodeEnd } from '../../model/reports';
-import { count } from '../../model/text';
+import { paired, terminated, unpaired, writtenOff } from '../../model/cycle/ledger';
+import type { NodeEnd } from '../../model/retirement/reports';
+import { count } from '../../model/runtime/text';
+import { Account } from '../migrate/account';
 import type { Cycle, InFlight } from './cycle';
 import type { Target } from './state';
 
-/** Books what the retirements have reported, and moves each slot on to waiting for its workloads. */
-export function bookReports(cycle: Cycle): void {
+/** Records what the retirements have reported, and moves each slot on to waiting for its workloads. */
+export function applyReports(cycle: Cycle): void {
   for (const target of cycle.inFlight) {
     const { report, booked } = target.state;
     const group = cycle.groupOf(target);
     if (report?.sizeEffect && !booked) {
-      // What AWS takes by itself is booked when a read shows it gone: a spot notice comes two minutes early.
+      // What AWS takes by itself is recorded when a read shows it gone: a spot notice comes two minutes early.
       if (target.state.released) group.ledger = terminated(group.ledger, target.instanceId, report.sizeEffect);
       target.state.booked = !group.ledger.old.includes(target.instanceId);
       target.detached = false;
     }
     if (report?.end) conclude(cycle, target, report.end);
   }
+  Account.of(cycle)?.update();
   for (const slot of cycle.state.slots.filter(({ since }) => since === undefined)) {
     const target = cycle.find(slot.instanceId);
     const isOut = target?.state.is === 'done' || (target?.state.is === 'retiring' && target.state.report?.sizeEffect);
@@ -28,13 +30,15 @@ export function bookReports(cycle: Cycle): void {
 }
 
 /** When terminating first, the slot waits for a replacement, and takes one as soon as it is ready. */
-function hasReplacement(cycle: Cycle, { instanceId, group: name }: Target): boolean {
-  const group = cycle.groupOf({ group: name });
+function hasReplacement(cycle: Cycle, target: Target): boolean {
+  const { instanceId } = target;
+  const group = cycle.groupOf(target);
   const { vacated, old, spares } = group.ledger;
-  if (cycle.request.strategy !== 'TerminateFirst') return true;
+  if (cycle.strategy.replacesFirst) return true;
   if (!vacated.includes(instanceId)) return !old.includes(instanceId);
   const spare = spares.find(({ waitingFor }) => waitingFor === undefined);
   if (spare) group.ledger = paired(group.ledger, instanceId, spare.instanceId);
+  target.replacedBy = spare?.instanceId;
   return spare !== undefined;
 }
 
@@ -51,11 +55,13 @@ function conclude(cycle: Cycle, target: InFlight, end: NodeEnd): void {
     cycle.note(`${target.group} is left one instance too large. ${skipped ?? end.message}`);
   } else {
     const before = group.ledger;
+    concluded.replacedBy = undefined;
     group.ledger = unpaired(before, target.instanceId, replacement?.instanceId, target.detached ?? false);
     if (replacement && group.ledger !== before)
       group.landed[replacement.zone] = (group.landed[replacement.zone] ?? 1) - 1;
   }
   if (end.outcome === 'failed') concluded.state = { is: 'failed', why: end.message };
+  else if (end.outcome === 'spared') concluded.state = { is: 'skipped', why: end.message, spared: true };
   else
     concluded.state =
       skipped || !cycle.state.ending ? { is: 'skipped', why: skipped ?? end.message } : { is: 'waiting' };

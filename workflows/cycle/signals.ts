@@ -1,115 +1,132 @@
 import { setHandler } from '@temporalio/workflow';
-import { formatDuration } from '../../model/duration';
-import { attributed, durationOf, fieldOf, logIntervention, textOf } from '../../model/interventions';
-import { earliest } from '../../model/lists';
-import { freezeChanged, progress, report } from '../../model/messages';
-import type { NodeReport, Workload } from '../../model/reports';
-import { DEFAULT_FORCE_MS, isAmount } from '../../model/request';
-import { fittingLines, fittingWorkloads } from '../../model/sizes';
-import { onSignal } from '../handlers';
-import { abort, force, pause, resume, set, skip, status } from '../messages';
+import { formatDuration } from '../../model/runtime/duration';
+import { attributed, durationOf, fieldOf, logIgnored, logIntervention, textOf } from '../../model/status/interventions';
+import { rollbackId } from '../../model/runtime/ids';
+import { earliest } from '../../model/runtime/lists';
+import { nodeFinder } from '../../model/runtime/names';
+import { freezeChanged, holdForRollout, progress, report } from '../../model/messages';
+import type { NodeReport } from '../../model/retirement/reports';
+import { DEFAULT_FORCE_MS, isAmount } from '../../model/cycle/request';
+import { fittingProgress } from '../../model/cycle/payload-limits';
+import { failedGateOf, overrideGate, resumeAfterGate } from '../gates/health';
+import { approveStep } from '../gates/steps';
+import { rememberWorkloads, stopAwaitingWorkloads } from '../gates/workloads';
+import { isPatched } from '../runtime/patches';
+import { inOrderSent, onSignal } from '../runtime/signals';
+import { abort, force, override, pause, resume, set, skip, status } from '../messages';
 import type { Cycle } from './cycle';
+import type { Target } from './state';
 import { statusOf } from './status';
 
 /** Handlers only record what is wanted. The main loop and the steering act on it. */
 export function listen(cycle: Cycle): void {
+  setHandler(status, () => statusOf(cycle));
+  inOrderSent(() => setHandlers(cycle));
+}
+
+function setHandlers(cycle: Cycle): void {
   const { state } = cycle;
   const log = logIntervention.bind(undefined, state.interventions);
+  const ignore = logIgnored.bind(undefined, state.interventions);
 
-  setHandler(status, () => statusOf(cycle));
   onSignal(report, (latest) => takeReport(cycle, latest));
-  onSignal(progress, ({ waitingFor }) => {
-    cycle.waitingFor = waitingFor;
+  onSignal(progress, (latest) => {
+    cycle.progress = latest;
     cycle.revision += 1;
   });
   onSignal(pause, (argument) => {
-    log('pause', argument, state.ending ? 'ignored: the cycle is ending' : undefined);
-    cycle.setPaused(true);
+    if (state.ending) ignore('pause', argument, 'the cycle is ending');
+    else log('pause', argument);
+    cycle.setHold('person', true);
   });
   onSignal(resume, (argument) => {
-    log('resume', argument);
-    if (state.canary?.is === 'awaiting-approval') state.canary = undefined;
-    cycle.setPaused(false);
+    if (failedGateOf(cycle) && !state.ending) return resumeAfterGate(cycle, argument);
+    const entry = state.holds.some((owner) => owner !== 'freeze' && owner !== 'rollout')
+      ? log('resume', argument)
+      : ignore('resume', argument, whyNotResumed(cycle));
+    approveStep(cycle, entry);
+    state.templateChange = undefined;
+    cycle.setHold('gate', false);
+    cycle.setHold('person', false);
   });
+  onSignal(override, (argument) => overrideGate(cycle, argument));
   onSignal(freezeChanged, (freeze) => cycle.setFreeze(freeze ?? null));
+  onSignal(holdForRollout, (argument) => {
+    if (state.ending || !isPatched('rolloutHolds')) return;
+    const held = fieldOf(argument, 'held') === true;
+    log(held ? 'pause' : 'resume', argument);
+    cycle.setHold('rollout', held);
+  });
   onSignal(abort, (argument) => abortCycle(cycle, argument));
   onSignal(set, (argument) => {
     const asked = fieldOf(argument, 'concurrency');
     const concurrency = isAmount(asked) ? asked : undefined;
     const nodeMs = durationOf(argument, 'timeout');
     const changes = [concurrency && `concurrency ${concurrency}`, nodeMs && `timeout ${formatDuration(nodeMs)}`];
-    log('set', argument, changes.filter(Boolean).join(', ') || 'ignored: no valid concurrency or timeout');
-    const apply = () => {
-      const { request } = cycle;
-      request.concurrency = concurrency ?? request.concurrency;
-      request.timeouts.nodeMs = nodeMs ?? request.timeouts.nodeMs;
-      // A person who extends the timeout for a node means the wait for its workloads too.
-      request.timeouts.workloadsMs = Math.max(request.timeouts.workloadsMs, nodeMs ?? 0);
-    };
-    if (state.request) apply();
-    else cycle.early.push(apply);
-    cycle.stir();
+    if (changes.some(Boolean)) log('set', argument, changes.filter(Boolean).join(', '));
+    else ignore('set', argument, 'no valid concurrency or timeout');
+    cycle.changeRequest({ concurrency, nodeMs });
+    cycle.wake();
   });
   onSignal(skip, (argument) => {
-    const target = cycle.find(textOf(argument, 'node'));
-    const why = attributed('Skipped', log('skip', argument, target?.name ?? 'ignored: no such node'));
+    const target = targetNamed(cycle, argument);
+    const applies = target && (target.state.is === 'waiting' || isInWindow(cycle, target));
+    const problem = target ? `${target.name} is ${target.state.is} already` : 'no such node';
+    const why = attributed('Skipped', applies ? log('skip', argument, target.name) : ignore('skip', argument, problem));
     if (target?.state.is === 'waiting') target.state = { is: 'skipped', why };
     if (target?.state.is === 'retiring') target.state.skipped = why;
-    if (target) giveUpGate(cycle, target.instanceId, why);
-    cycle.stir();
+    if (target) stopAwaitingWorkloads(cycle, target.instanceId, why);
+    cycle.wake();
   });
   onSignal(force, (argument) => {
-    const target = cycle.find(textOf(argument, 'node'));
-    const applies =
-      target?.state.is === 'retiring' || state.slots.some((slot) => slot.instanceId === target?.instanceId);
-    const why = attributed(
-      'Forced',
-      log('force', argument, applies ? target?.name : 'ignored: no such node is being retired'),
-    );
+    const target = targetNamed(cycle, argument);
+    const entry =
+      target && isInWindow(cycle, target)
+        ? log('force', argument, target.name)
+        : ignore('force', argument, 'no such node is being retired');
+    const why = attributed('Forced', entry);
     const deadline = Date.now() + (durationOf(argument, 'within', 0) ?? DEFAULT_FORCE_MS);
     if (target?.state.is === 'retiring') target.state.deadline = earliest([target.state.deadline, deadline]);
-    if (target) giveUpGate(cycle, target.instanceId, why);
-    cycle.stir();
+    if (target) stopAwaitingWorkloads(cycle, target.instanceId, why);
+    cycle.wake();
   });
+}
+
+function whyNotResumed({ state: { holds } }: Cycle): string {
+  if (holds.includes('freeze')) return 'the cluster is frozen';
+  return holds.includes('rollout') ? 'its rollout holds it' : 'the cycle is not paused';
 }
 
 export function abortCycle(cycle: Cycle, argument: unknown): void {
-  cycle.end('Aborted', attributed('Aborted', logIntervention(cycle.state.interventions, 'abort', argument)));
+  const { ending, interventions } = cycle.state;
+  const entry = ending
+    ? logIgnored(interventions, 'abort', argument, 'the cycle is ending')
+    : logIntervention(interventions, 'abort', argument);
+  if (fieldOf(argument, 'forRollback') === true) cycle.state.rollbackId = rollbackId(cycle.id);
+  cycle.end('Aborted', attributed('Aborted', entry));
 }
 
-/** For a node that is out already, all that `skip` and `force` can mean is not to wait for its workloads. */
-function giveUpGate(cycle: Cycle, instanceId: string, why: string): void {
-  const slot = cycle.state.slots.find((each) => each.instanceId === instanceId && each.since !== undefined);
-  if (!slot) return;
-  cycle.state.slots = cycle.state.slots.filter((each) => each !== slot);
-  cycle.note(`The workloads of ${slot.nodeName} were not awaited. ${why}`);
+function targetNamed(cycle: Cycle, argument: unknown): Target | undefined {
+  const name = textOf(argument, 'node');
+  const exact = cycle.find(name);
+  if (exact || name === undefined) return exact;
+  const [target, other] = nodeFinder(cycle.state.targets)(name);
+  return target && !other && isPatched('shortNodeNames') ? target : undefined;
 }
+
+const isInWindow = ({ state }: Cycle, target: Target) =>
+  target.state.is === 'retiring' || state.slots.some(({ instanceId }) => instanceId === target.instanceId);
 
 function takeReport(cycle: Cycle, { workloads, ...latest }: NodeReport): void {
   const target = cycle.find(latest.instanceId);
   // The end is final: a report after it comes from a stray second run.
   if (target?.state.is !== 'retiring' || target.state.report?.end) return;
+  // A report proves that the cause has joined, so commands need not wait for the rest of its batch.
+  if (cycle.joining.has(target.instanceId)) target.state.told ??= {};
   const answers = latest.answered !== (target.state.report?.answered ?? 0);
-  target.state.report = { ...latest, waitingFor: fittingLines(latest.waitingFor, cycle.load) };
+  target.state.report = fittingProgress(latest, cycle.payloadShares);
   target.state.blockedSince = latest.blocked ? Date.now() : undefined;
   if (workloads) rememberWorkloads(cycle, latest.instanceId, workloads);
   cycle.revision += 1;
-  if (latest.step === 'Drained' || latest.blocked || answers || latest.sizeEffect || latest.end) cycle.stir();
-}
-
-/** A node cordoned while another's pods are still starting sees too few Ready pods, so the highest count stands. */
-function rememberWorkloads(cycle: Cycle, instanceId: string, workloads: Workload[]): void {
-  const { slots } = cycle.state;
-  const slot = slots.find((each) => each.instanceId === instanceId);
-  if (!slot || slot.workloads.length > 0) return;
-  slot.workloads = fittingWorkloads(workloads, cycle.load);
-  if (slot.workloads.length < workloads.length) {
-    cycle.note(`The window is so wide that only the ${slot.workloads.length} largest workloads of a node were awaited`);
-  }
-  const all = slots.flatMap((each) => each.workloads);
-  for (const { uid } of workloads) {
-    const same = all.filter((workload) => workload.uid === uid);
-    const most = Math.max(...same.map(({ ready }) => ready));
-    for (const workload of same) workload.ready = most;
-  }
+  if (latest.step === 'Drained' || latest.blocked || answers || latest.sizeEffect || latest.end) cycle.wake();
 }

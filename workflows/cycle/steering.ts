@@ -1,9 +1,9 @@
 import { condition } from '@temporalio/workflow';
-import { MOST_ROWS } from '../../model/details';
-import { retirementId } from '../../model/ids';
+import { MOST_ROWS } from '../../model/status/details';
+import { retirementId } from '../../model/runtime/ids';
 import { amend, type Amendment } from '../../model/messages';
-import { setFacets, showDetails } from '../display';
-import { tell } from '../flow';
+import { setSearchAttributes, showDetails } from '../status/display';
+import { sendSignal } from '../runtime/signals';
 import type { Cycle, InFlight } from './cycle';
 import type { Target } from './state';
 import { statusOf } from './status';
@@ -34,24 +34,27 @@ export class Steering {
     }
   }
 
-  /** Not `async`: a promise costs a stack trace here, and most nodes need no word. */
+  /** Not `async`: a promise costs a stack trace here, and most nodes need no signal. */
   private steer(target: InFlight): Promise<unknown> | undefined {
     const { cycle } = this;
     const { told, report } = target.state;
     const wanted = wishesFor(cycle, target);
     if (!told || report?.sizeEffect || report?.end || JSON.stringify(told) === JSON.stringify(wanted)) return undefined;
     target.state.told = wanted;
-    return tell(retirementId(cycle.settings.cluster, target.instanceId), amend, { ...wanted, cause: cycle.id });
+    return sendSignal(retirementId(cycle.settings.cluster, target.instanceId), amend, { ...wanted, cause: cycle.id });
   }
 }
 
 function wishesFor(cycle: Cycle, target: InFlight): Omit<Amendment, 'cause'> {
   const { state, extra } = target;
+  const withdrawn = state.skipped !== undefined || (cycle.state.ending !== undefined && !extra);
+  // A join that is retried would bring a withdrawn cause back, so until the join has ended the node is only paused.
+  const isJoining = cycle.joining.has(target.instanceId);
   return {
-    paused: cycle.paused,
+    paused: cycle.paused || (withdrawn && isJoining),
     timeoutMs: cycle.timeoutFor(target),
     deadline: state.deadline,
-    withdrawn: state.skipped !== undefined || (cycle.state.ending !== undefined && !extra),
+    withdrawn: withdrawn && !isJoining,
   };
 }
 
@@ -67,6 +70,6 @@ function notable({ state: { targets, slots } }: Cycle): Target[] {
 export function show(cycle: Cycle, ended = false) {
   const status = statusOf(cycle, ended, ended ? undefined : notable(cycle));
   showDetails(status);
-  setFacets(cycle.settings, { phase: status.phase, groups: status.groups });
+  setSearchAttributes(cycle.settings, { phase: status.phase, groups: status.groups });
   return status;
 }

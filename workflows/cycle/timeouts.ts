@@ -1,8 +1,8 @@
-import { formatDuration } from '../../model/duration';
-import { type Ledger, owed } from '../../model/ledger';
-import { count } from '../../model/text';
+import { formatDuration } from '../../model/runtime/duration';
+import { type Ledger, owed } from '../../model/cycle/ledger';
+import { count } from '../../model/runtime/text';
+import { Account } from '../migrate/account';
 import type { Cycle } from './cycle';
-import type { SlotState } from './state';
 
 /** Something that the cycle itself waits for. Retirements keep their own time. */
 export interface Wait {
@@ -17,8 +17,10 @@ export interface Wait {
 export function replacementWaits(cycle: Cycle): (Wait & { group: string; name?: string })[] {
   if (!cycle.state.request) return [];
   const { timeouts, healthChecks } = cycle.request;
-  return cycle.state.groups.flatMap(({ ledger, launchAwaitedSince, unready }) => {
-    const { group, launchProblem } = ledger;
+  return cycle.state.groups.flatMap(({ ledger, unready, zonal, ...state }) => {
+    const failed = cycle.state.ending ? undefined : zonal?.failure;
+    const launchAwaitedSince = failed?.since ?? state.launchAwaitedSince;
+    const [group, launchProblem] = [ledger.group, failed?.problem ?? ledger.launchProblem];
     const waits = ledger.spares.flatMap(({ instanceId, nodeName, waitingFor, failingCheck }) => {
       const times = unready[instanceId];
       if (!times || waitingFor === undefined) return [];
@@ -35,37 +37,30 @@ export function replacementWaits(cycle: Cycle): (Wait & { group: string; name?: 
       group,
       since: launchAwaitedSince,
       until: launchAwaitedSince + timeouts.scaleUpMs,
-      waitingFor: `${count(owed(ledger), 'instance')} to launch${why}`,
+      waitingFor: `${count(Math.max(1, owed(ledger)), 'instance')} to launch${why}`,
       failure: `${group} launched no replacement in ${formatDuration(timeouts.scaleUpMs)}${why}`,
     };
     return [...waits, launch];
   });
 }
 
-export function gateWait(cycle: Cycle, { since, nodeName, waitingFor = [] }: SlotState): Wait | undefined {
-  if (since === undefined) return undefined;
-  const { workloadsMs } = cycle.request.timeouts;
-  const failure = `The workloads of ${nodeName} were not back after ${formatDuration(workloadsMs)}: ${waitingFor.join('; ')}`;
-  return { since, until: since + workloadsMs, waitingFor: waitingFor.join('; '), failure };
-}
-
 /** The waits that can fail the cycle. A replacement is not among them once no node is left that needs one. */
 export function fatalWaits(cycle: Cycle): Wait[] {
   if (!cycle.advancing) return [];
   const needy = new Set(cycle.waiting.map(({ group }) => group));
+  const account = Account.of(cycle);
+  if (account && needy.size + account.begun.length > 0) needy.add(account.destination.ledger.group);
   const needed = ({ group }: { group: string }) =>
     needy.has(group) || cycle.groupOf({ group }).ledger.vacated.length > 0;
-  return [
-    ...replacementWaits(cycle).filter(needed),
-    ...cycle.state.slots.flatMap((slot) => gateWait(cycle, slot) ?? []),
-  ];
+  return replacementWaits(cycle).filter(needed);
 }
 
 /** Starts and stops the stopwatches on launches and spares, after any change to a ledger. */
-export function restartStopwatches(cycle: Cycle): void {
+export function updateWaitTimes(cycle: Cycle): void {
   for (const group of cycle.state.groups) {
     const { ledger, unready, launchAwaitedSince: asked } = group;
-    // A dud that somebody removes hands its time on, or an autoscaler that tidies up could keep the cycle waiting for ever.
+    // When somebody removes an unready spare, its successor inherits its timer. Otherwise an autoscaler that removes
+    // unready nodes could keep the cycle waiting for ever.
     const lost = Object.entries(unready).filter(([id]) => !isKnown(ledger, id));
     const oldest = Math.min(asked ?? cycle.now, ...lost.map(([, { since }]) => since));
     const progressed = Object.keys(unready).some((id) =>

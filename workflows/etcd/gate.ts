@@ -1,87 +1,93 @@
 import { ApplicationFailure, sleep } from '@temporalio/workflow';
-import type { Passage } from '../../activities/etcd/gate';
-import { isVoluntary, type Orders } from '../../model/causes';
-import { formatDuration } from '../../model/duration';
-import { unique } from '../../model/lists';
-import { DEFAULT_TIMEOUTS } from '../../model/request';
-import { observe } from '../activities';
-import { handBack, interruptible, wasCancelled } from '../flow';
-import type { EtcdVisit, Retirement } from '../retirement/retirement';
+import type { EtcdCandidate } from '../../activities/etcd/gate';
+import { DEFAULT_TIMEOUTS } from '../../model/cycle/request';
+import type { Orders } from '../../model/retirement/orders';
+import { formatDuration } from '../../model/runtime/duration';
+import { unique } from '../../model/runtime/lists';
+import { releaseLocks } from '../coordinator/locks';
+import type { Gate } from '../gates/gate';
+import type { Retirement } from '../retirement/retirement';
+import type { EtcdVisit } from '../retirement/state';
+import { observe } from '../runtime/activities';
+import { interruptible, wasCancelled } from '../runtime/cancellation';
 
-const isOrdinary = ({ hosted }: EtcdVisit) =>
+/** No node is disturbed that an etcd or the control plane needs for its quorum, and only one member moves at a time. */
+export const etcd: Gate = { node: { enter, awaitRecovery, leave } };
+
+const hostsNoMember = ({ hosted }: EtcdVisit = {}) =>
   hosted !== undefined && !hosted.controlPlane && hosted.druids.length === 0;
 
-/** Waits until the node can go without costing an etcd or the control plane its quorum, and keeps others out meanwhile. */
-export async function passEtcdGate(run: Retirement, orders: Orders): Promise<void> {
+async function enter(run: Retirement, orders: Orders): Promise<void> {
   if (orders.imposed || orders.goal === 'cordon') return;
-  const visit = (run.etcd ??= {});
+  run.record({ etcd: run.done.etcd ?? {} });
   // No member can land on a node that is cordoned.
-  if (isOrdinary(visit) && run.stock) return;
+  if (hostsNoMember(run.done.etcd) && run.done.atCordon) return;
 
-  // A notice from AWS that asks only for a drain has no timeout of its own.
-  const at = (run.timesOutAt ?? orders.deadline) === undefined ? Date.now() + DEFAULT_TIMEOUTS.nodeMs : undefined;
   try {
-    if (await interruptible(() => enter(run, visit), { at })) return;
+    const at = (run.timesOutAt ?? orders.deadline) === undefined ? Date.now() + DEFAULT_TIMEOUTS.nodeMs : undefined;
+    if (await interruptible(() => takeQuorumLocks(run), { at })) return;
   } catch (error) {
     // At a deadline the node would be terminated as it is. A deadline overrides budgets, but never this gate.
     if (!wasCancelled(error) || Date.now() < (orders.deadline ?? Infinity)) throw error;
   }
-  throw failure(`${run.name} is not touched. Its time ran out while it waited for`, run, 'enterEtcdGate');
+  const fate = run.done.atCordon ? 'kept' : 'not touched';
+  throw failure(`${run.name} is ${fate}. Its time ran out while it waited for`, run, 'enterEtcdGate');
 }
 
-async function enter(run: Retirement, visit: EtcdVisit): Promise<void> {
-  const begun = visit.hosted !== undefined && !isOrdinary(visit) && run.stock !== undefined;
+async function takeQuorumLocks(run: Retirement): Promise<void> {
+  const earlier = run.done.etcd?.hosted;
+  const begun = earlier !== undefined && !hostsNoMember(run.done.etcd) && run.done.atCordon !== undefined;
   for (;;) {
-    const hosted = await observe('Check etcd and the control plane').enterEtcdGate({ ...passageOf(run), begun });
-    if (hosted) {
-      visit.hosted = {
-        controlPlane: hosted.controlPlane || (visit.hosted?.controlPlane ?? false),
-        druids: unique([...hosted.druids, ...(visit.hosted?.druids ?? [])]),
-      };
+    const found = await observe('Check etcd and the control plane').enterEtcdGate({ ...candidateOf(run), begun });
+    if (found) {
+      const controlPlane = found.controlPlane || (earlier?.controlPlane ?? false);
+      const druids = unique([...found.druids, ...(earlier?.druids ?? [])]);
+      run.record({ etcd: { ...run.done.etcd, hosted: { controlPlane, druids } } });
       run.waits.delete('enterEtcdGate');
       return;
     }
-    if (!begun) await handBack(run.settings);
+    if (!begun) await releaseLocks(run.settings);
     await sleep(run.settings.pollIntervalMs);
   }
 }
 
-/** Once the node has gone or is drained: waits until its members are back, and only then lets the next node in. */
-export async function awaitEtcdMembers(run: Retirement): Promise<void> {
-  const visit = run.etcd;
-  if (visit?.hosted && !isOrdinary(visit)) {
-    const passage = passageOf(run);
-    const hosted = { ...visit.hosted, controlPlane: visit.hosted.controlPlane && !passage.shrink };
+/** Waits until the node's members are back, and only then lets the next node in. */
+async function awaitRecovery(run: Retirement): Promise<void> {
+  const visit = run.done.etcd;
+  if (visit?.hosted && !hostsNoMember(visit)) {
+    const candidate = candidateOf(run);
+    const hosted = { ...visit.hosted, controlPlane: visit.hosted.controlPlane && !candidate.shrink };
     const { etcdRejoinTimeoutMs } = run.settings;
-    // Until the instance is taken, the retirement's own timeout applies, and stops for a pause.
-    if (run.taken) visit.rejoinBy ??= Date.now() + etcdRejoinTimeoutMs;
-    const at = visit.rejoinBy ?? (run.timesOutAt === undefined ? Date.now() + etcdRejoinTimeoutMs : undefined);
-    const wait = () => observe("Wait for etcd's members to be back").awaitEtcdWhole(passage, hosted);
+    // Until the instance has been sent on its way, the retirement's own timeout applies, and stops for a pause.
+    const rejoinBy = visit.rejoinBy ?? (run.departure && Date.now() + etcdRejoinTimeoutMs);
+    run.record({ etcd: { ...visit, rejoinBy } });
+    const at = rejoinBy ?? (run.timesOutAt === undefined ? Date.now() + etcdRejoinTimeoutMs : undefined);
+    const wait = () => observe("Wait for etcd's members to be back").awaitEtcdWhole(candidate, hosted);
     if (!(await interruptible(wait, { at }))) {
       const what = `${run.name} is out, but after ${formatDuration(etcdRejoinTimeoutMs)} it still waited for`;
       throw failure(what, run, 'awaitEtcdWhole');
     }
     run.waits.delete('awaitEtcdWhole');
   }
-  await leaveEtcdGate(run);
+  await leave(run);
 }
 
-export async function leaveEtcdGate(run: Retirement): Promise<void> {
-  const visit = run.etcd;
-  run.etcd = undefined;
-  if (visit && !isOrdinary(visit)) await handBack(run.settings);
+async function leave(run: Retirement): Promise<void> {
+  const visit = run.done.etcd;
+  run.record({ etcd: undefined });
+  if (visit && !hostsNoMember(visit)) await releaseLocks(run.settings);
 }
 
-function passageOf(run: Retirement): Passage {
-  const causes = run.active.filter(isVoluntary).map(({ cause }) => cause);
+function candidateOf({ instance, requests }: Retirement): EtcdCandidate {
   return {
-    ...run.instance,
-    consent: causes.some(({ acceptEtcdRisk }) => acceptEtcdRisk),
-    shrink: causes.some(({ shrink }) => shrink),
+    ...instance,
+    consent: requests.some(({ acceptEtcdRisk }) => acceptEtcdRisk),
+    ...(requests.some(({ unhealthy }) => unhealthy) && { broken: true }),
+    shrink: requests.some(({ shrink }) => shrink),
   };
 }
 
 function failure(what: string, run: Retirement, activity: string): ApplicationFailure {
-  const waitingFor = run.waits.get(activity)?.waitingFor.join('; ') ?? 'word of etcd';
+  const waitingFor = run.waits.get(activity)?.waitingFor.join('; ') ?? 'an answer from etcd';
   return ApplicationFailure.nonRetryable(`${what} ${waitingFor}`, 'EtcdGate');
 }

@@ -1,96 +1,108 @@
 import { condition } from '@temporalio/workflow';
-import { type HeldCause, isPaused } from '../../model/causes';
 import { report } from '../../model/messages';
-import type { NodeReport } from '../../model/reports';
-import { setFacets, showDetails } from '../display';
-import { tell } from '../flow';
-import type { Farewell, Retirement } from './retirement';
-import { progressOf, statusOf } from './status';
+import { isPaused, type JoinedCause } from '../../model/retirement/joined-cause';
+import type { NodeReport } from '../../model/retirement/reports';
+import { needsCleanUp } from '../../model/retirement/stage';
+import { sendSignal } from '../runtime/signals';
+import { setSearchAttributes, showDetails } from '../status/display';
+import type { Retirement } from './retirement';
+import type { EndedCause } from './state';
+import { progressOf, statusOf, timesOf } from './status';
 
 /** Keeps the Temporal UI, and the cycle that wants this node gone, up to date. One report is under way at a time. */
 export class Reporter {
   private shown = '';
-  private farewellsSent = 0;
-  private readonly sent = new WeakMap<HeldCause, string>();
-  private readonly knowWorkloads = new WeakSet<HeldCause>();
+  private endsReported = 0;
+  /** By the serial of the cause. */
+  private readonly sent = new Map<number, string>();
+  private readonly knowWorkloads = new Set<number>();
   private busy = false;
 
   constructor(private readonly run: Retirement) {}
 
-  get idle(): boolean {
-    return !this.busy && !this.nextFarewell();
+  get caughtUp(): boolean {
+    return !this.busy && !this.nextEnd();
   }
 
   async keepReporting(): Promise<never> {
     const { run } = this;
     for (;;) {
-      await condition(() => this.nextFarewell() !== undefined || this.snapshot() !== this.shown);
+      await condition(() => this.nextEnd() !== undefined || this.snapshot() !== this.shown);
       this.busy = true;
       this.shown = this.snapshot();
       this.show();
-      for (const held of run.causes.filter(({ cause }) => cause.kind === 'cycle')) await this.update(held);
-      for (let farewell = this.nextFarewell(); farewell; farewell = this.nextFarewell())
-        await this.sayFarewell(farewell);
+      for (const joined of run.causes.filter(({ cause }) => cause.kind === 'cycle')) await this.reportProgress(joined);
+      for (let end = this.nextEnd(); end; end = this.nextEnd()) await this.reportEnd(end);
       this.busy = false;
     }
   }
 
-  show(end?: Farewell): void {
+  show(end?: EndedCause): void {
     const { settings, instance } = this.run;
     const status = statusOf(this.run, end);
     showDetails(status);
     const groups = instance.group === undefined ? [] : [instance.group];
-    setFacets(settings, { phase: status.phase, groups, node: instance.nodeName, instance: instance.instanceId });
+    setSearchAttributes(settings, {
+      phase: status.phase,
+      groups,
+      node: instance.nodeName,
+      instance: instance.instanceId,
+    });
   }
 
   private snapshot(): string {
     const { run } = this;
+    const { notes } = run.state;
     return JSON.stringify([
       this.report(),
-      run.holding,
-      run.agenda,
+      run.paused,
+      run.fingerprint,
       run.causes,
-      run.notes.length,
+      notes,
       run.name,
-      run.rollCalls,
+      run.livenessProbes,
     ]);
   }
 
-  private report(held?: HeldCause): NodeReport {
+  private report(joined?: JoinedCause): NodeReport {
     const { run } = this;
     return {
       ...progressOf(run),
+      ...timesOf(run),
       instanceId: run.instance.instanceId,
-      since: run.since,
-      timesOutAt: run.timesOutAt,
-      deadline: run.taken ? undefined : run.orders?.deadline,
-      paused: held !== undefined && isPaused(held) && (run.holding || run.orders !== undefined),
-      answered: run.answered,
-      sizeEffect: run.taken?.sizeEffect,
+      since: run.state.since,
+      paused: joined !== undefined && isPaused(joined) && (run.paused || run.orders !== undefined),
+      answered: run.state.answered,
+      sizeEffect: run.departure?.sizeEffect,
     };
   }
 
-  private async update(held: HeldCause): Promise<void> {
-    const { id } = held.cause;
-    const latest = this.report(held);
-    const key = JSON.stringify([latest, this.run.rollCalls]);
-    if (key === this.sent.get(held)) return;
-    this.sent.set(held, key);
-    const workloads = this.knowWorkloads.has(held) ? undefined : this.run.stock?.workloads;
-    if (workloads) this.knowWorkloads.add(held);
-    if ((await tell(id, report, { ...latest, workloads })) || this.run.committed) return;
-    this.run.end((each) => each === held, 'withdrawn', `Its cycle, ${id}, is no longer running`);
+  private async reportProgress(joined: JoinedCause): Promise<void> {
+    const { run } = this;
+    const { serial, cause } = joined;
+    const latest = this.report(run.causes.find((each) => each.serial === serial) ?? joined);
+    const key = JSON.stringify([{ ...latest, reasons: undefined }, run.livenessProbes]);
+    if (key === this.sent.get(serial)) return;
+    this.sent.set(serial, key);
+    const workloads = this.knowWorkloads.has(serial) ? undefined : run.done.atCordon?.workloads;
+    if (workloads) this.knowWorkloads.add(serial);
+    if ((await sendSignal(cause.id, report, { ...latest, workloads })) || run.committed) return;
+    const message = `Its cycle, ${cause.id}, is no longer running`;
+    run.removeCauses((each) => each.serial === serial, { outcome: 'withdrawn', message });
   }
 
   /** A cycle hears of the end only once the node is restored, unless another cause is keeping it out. */
-  private nextFarewell(): Farewell | undefined {
-    const { causes, marked, farewells } = this.run;
-    return causes.length > 0 || !marked ? farewells[this.farewellsSent] : undefined;
+  private nextEnd(): EndedCause | undefined {
+    const { causes, state, endedCauses } = this.run;
+    return causes.length > 0 || !needsCleanUp(state.stage) ? endedCauses[this.endsReported] : undefined;
   }
 
-  private async sayFarewell({ cause, outcome, message }: Farewell): Promise<void> {
-    this.farewellsSent += 1;
+  private async reportEnd({ cause, outcome, message }: EndedCause): Promise<void> {
+    this.endsReported += 1;
     if (cause.kind !== 'cycle') return;
-    await tell(cause.id, report, { ...this.report(), end: { outcome, message, notes: this.run.notes } });
+    await sendSignal(cause.id, report, {
+      ...this.report(),
+      end: { outcome, message, notes: [...this.run.state.notes] },
+    });
   }
 }

@@ -1,204 +1,189 @@
 import { proxySinks, workflowInfo } from '@temporalio/workflow';
-import type { Hosted } from '../../activities/etcd/gate';
-import type { Isolated } from '../../activities/isolate';
-import type { Registration } from '../../model/aws';
-import {
-  type Cause,
-  goalOf,
-  type HeldCause,
-  type HookCause,
-  isPaused,
-  isVoluntary,
-  mergeCause,
-  type Orders,
-  ordersFrom,
-  timeoutOf,
-} from '../../model/causes';
-import { formatDuration, SECOND } from '../../model/duration';
-import type { EventSinks, NodeEvent } from '../../model/events';
-import { earliest } from '../../model/lists';
-import type { Release } from '../../model/messages';
-import type { InstanceRef, NodeEnd, Progress, SizeEffect } from '../../model/reports';
-import type { HookResult, Settings } from '../../model/settings';
-import type { Intervention, Step } from '../../model/status';
-
-const SHARED_READING_MS = 10 * SECOND;
+import { type Cause, type HookCause, isVoluntary, type VoluntaryCause } from '../../model/retirement/causes';
+import { isPaused, isStoppable, type JoinedCause, timeoutOf } from '../../model/retirement/joined-cause';
+import { type Orders, ordersFrom } from '../../model/retirement/orders';
+import type { InstanceRef } from '../../model/retirement/reports';
+import { type Departure, departureOf, nextStage, permitOf, type StageEvent } from '../../model/retirement/stage';
+import { earliest, unique } from '../../model/runtime/lists';
+import type { Settings } from '../../model/settings';
+import type { EventSinks, NodeEvent } from '../../model/status/events';
+import type { Progress } from '../../model/status/progress';
+import type { Step } from '../../model/status/status';
+import type { Done, EndedCause, RetirementState } from './state';
 
 const { events } = proxySinks<EventSinks>();
 
-/** A cause that has ended, and how. */
-export interface Farewell {
-  cause: Cause;
-  outcome: NodeEnd['outcome'];
-  message: string;
-}
-
-/** How far a retirement has come with the quorums that its node has members of. */
-export interface EtcdVisit {
-  /** Set once it has passed. It only grows: a member that has been evicted is no longer found on the node. */
-  hosted?: Hosted;
-  rejoinBy?: number;
-}
-
-/** The state of one run of `retireNode`. */
+/** One run of `retireNode`: its state, the questions that the steps ask of it, and the only methods that change it. */
 export class Retirement {
-  causes: HeldCause[] = [];
-  readonly farewells: Farewell[] = [];
-  readonly notes: string[] = [];
-  readonly interventions: Intervention[] = [];
-
-  /** What the node held when it was first cordoned. */
-  stock?: Isolated;
-  /** When it last was. From then on its labels keep controllers from registering it anywhere. */
-  cordonedAt?: number;
-  etcd?: EtcdVisit;
-  /** Whether there may be something to undo. True at first, for an earlier run may have been terminated outright. */
-  marked = true;
-  keepCordon = false;
-  deregistered: Registration[] = [];
-  registeredAgainAt = 0;
-  /** What a restore cannot take back, and so has to mention. */
-  readonly irreversible = new Set<string>();
-  readonly triggered = new Set<string>();
-  readonly checked = new Set<string>();
-  /** Set once the instance is on its way out. From then on nothing pauses, aborts or times out. */
-  taken?: { at: number; sizeEffect: SizeEffect; result: HookResult };
-  /** A call to terminate is under way, and cannot be called back. */
-  terminating = false;
-  /** Amendments that came during that call. */
-  readonly deferred: (() => void)[] = [];
-  readonly completedHooks = new Set<string>();
-  /** Set when AWS' deadline came before the node was empty. */
-  failure?: string;
-  /** The cycle's leave to terminate, and the serial of the last one that was answered. */
-  leave?: Release;
-  answered = 0;
-  /** Every activity has stopped, because every cause is paused. */
-  holding = false;
-  /** Each increase sends the report again, to learn whether the cycle is still there. */
-  rollCalls = 0;
-
-  step: Step = 'Cordoning';
-  since = Date.now();
+  readonly endedCauses: EndedCause[] = [];
   /** What each running activity waits for, by its type. */
   readonly waits = new Map<string, Progress & { step?: Step }>();
-  /** The agenda with which the steps under way began. */
-  pursued?: string;
-  epoch = '';
+  /** Commands that came during the call to terminate. Whether they can still apply depends on how that ends. */
+  readonly deferred: (() => void)[] = [];
   private epochs = 0;
-  /** How often the instance has come back from the warm pool, only to leave again. */
-  private returns = 0;
+  private attempted?: string;
+  private stopped = false;
+  private probes = 0;
 
   constructor(
     readonly instance: InstanceRef,
     readonly settings: Settings,
+    private readonly current: RetirementState,
   ) {}
+
+  get state(): Readonly<RetirementState> {
+    return this.current;
+  }
 
   get name(): string {
     return this.instance.nodeName ?? this.instance.instanceId;
+  }
+
+  get done(): Readonly<Done> {
+    return this.current.done;
+  }
+
+  get causes(): readonly JoinedCause[] {
+    return this.current.causes;
   }
 
   get orders(): Orders | undefined {
     return ordersFrom(this.causes);
   }
 
-  get active(): HeldCause[] {
-    return this.causes.filter((held) => !isPaused(held));
+  /** The causes that are not paused. */
+  get active(): Cause[] {
+    return this.causes.filter((each) => !isPaused(each)).map(({ cause }) => cause);
+  }
+
+  get requests(): VoluntaryCause[] {
+    return this.active.filter(isVoluntary);
   }
 
   get pendingHooks(): HookCause[] {
+    const { hooksCompleted } = this.done;
     return this.causes.flatMap(({ cause }) =>
-      cause.kind === 'hook' && !this.completedHooks.has(cause.id) ? cause : [],
+      cause.kind === 'hook' && !hooksCompleted.includes(cause.id) ? cause : [],
     );
   }
 
-  /** A reading of the load balancers from after this time will do. Nodes that leave together can then share one. */
-  get leavingSince(): number {
-    const fired = earliest(this.pendingHooks.map(({ firedAt }) => firedAt));
-    const asked = Math.max(Date.now() - SHARED_READING_MS, this.cordonedAt ?? Date.now());
-    return Math.max(fired ?? asked, this.registeredAgainAt);
+  get departure(): Departure | undefined {
+    return departureOf(this.current.stage);
   }
 
+  /** The instance has been sent on its way, or may have been. */
   get committed(): boolean {
-    return this.taken !== undefined || this.terminating;
+    return this.departure !== undefined || this.current.stage.is === 'terminating';
+  }
+
+  /** No pause or abort can keep the node in service. */
+  get imposed(): boolean {
+    if (this.causes.length === 0) return false;
+    return this.departure !== undefined || this.orders?.imposed === true || !this.causes.some(isStoppable);
   }
 
   get timesOutAt(): number | undefined {
-    return this.committed || this.orders?.imposed ? undefined : earliest(this.causes.map(timeoutOf));
+    return this.committed || this.orders?.imposed ? undefined : earliest(this.causes.map(this.timeoutOf));
   }
 
-  /** Everything that the steps under way depend on. When it changes, they start over. */
-  get agenda(): string {
-    const ids = this.active.map(({ cause }) => cause.id);
-    return JSON.stringify([this.orders, ids, this.returns, earliest(this.causes.map(timeoutOf))]);
+  readonly timeoutOf = (joined: JoinedCause) => timeoutOf(joined, this.settings.livenessIntervalMs);
+
+  /** Everything that the steps depend on. The cordon moves the timeouts, but is no reason to start over. */
+  get fingerprint(): string {
+    const timeouts = this.causes.map((each) => this.timeoutOf({ ...each, cordonedAt: each.joinedAt }));
+    return JSON.stringify([this.orders, this.active.map(({ id }) => id), this.current.restarts, earliest(timeouts)]);
   }
 
-  get hasOtherOrders(): boolean {
-    return this.agenda !== this.pursued;
+  get mustStartOver(): boolean {
+    return this.fingerprint !== this.attempted;
   }
 
-  join(cause: Cause): void {
-    const isSuperseded = ({ cause: old }: HeldCause) =>
-      old.kind === 'cycle' && cause.kind === 'cycle' && old.id === cause.id && old.startedAt !== cause.startedAt;
-    this.causes = this.causes.filter((each) => !isSuperseded(each));
-    const held = this.causes.find((each) => each.cause.id === cause.id);
-    if (cause.kind === 'hook') {
-      // A new token is a new action: the instance went to the warm pool, came back, and is leaving again.
-      const token = held?.cause.kind === 'hook' ? held.cause.hook.token : undefined;
-      if (held && token && cause.hook.token && token !== cause.hook.token) {
-        this.completedHooks.delete(cause.id);
-        this.taken = this.failure = this.stock = undefined;
-        this.returns += 1;
-        held.cause = cause;
-      }
-      if (!held)
-        this.announce('LifecycleHookReceived', `Hook ${cause.hook.name} of ${cause.hook.group} holds the instance`);
-    }
-    if (held) held.cause = mergeCause(held.cause, cause);
-    else this.causes.push({ cause, joinedAt: Date.now(), clock: { pausedMs: 0 } });
+  /** Every activity has stopped, because every cause is paused. */
+  get paused(): boolean {
+    return this.stopped;
   }
 
-  end(which: (held: HeldCause) => boolean, outcome: Farewell['outcome'], message: string): void {
-    this.farewells.push(...this.causes.filter(which).map(({ cause }) => ({ cause, outcome, message })));
-    this.causes = this.causes.filter((held) => !which(held));
+  /** Each increase sends the report again, to learn whether the cycle is still there. */
+  get livenessProbes(): number {
+    return this.probes;
   }
 
-  /** Ends the causes that wanted no more than this. What they leave behind is a plain cordon. */
-  reach(goal: 'cordon' | 'drain', message: string, outcome: Farewell['outcome'] = 'done'): void {
-    const satisfied = (held: HeldCause) => !isPaused(held) && goalOf(held.cause) === goal;
-    this.keepCordon ||= this.causes.some(satisfied);
-    this.end(satisfied, outcome, message);
-  }
-
-  /** Ends the voluntary causes whose time is up, saying what they were waiting for. */
-  expire(waitingFor: string[]): void {
-    if (this.timesOutAt === undefined) return;
-    for (const held of this.causes.filter(isVoluntary)) {
-      if (Date.now() < (timeoutOf(held) ?? Infinity)) continue;
-      const why = waitingFor.length > 0 ? waitingFor.join('; ') : this.step;
-      const message = `${this.name} timed out after ${formatDuration(held.cause.timeoutMs)}: ${why}`;
-      this.announce('NodeDrainFailed', message);
-      this.end((each) => each === held, 'failed', message);
-    }
-  }
-
-  enter(step: Step): void {
-    if (step !== this.step) this.since = Date.now();
-    this.step = step;
-    this.waits.clear();
+  /** A drain stops when the Node's mark shows another epoch than its own. */
+  get epoch(): string {
+    return `${workflowInfo().runId}/${this.epochs}`;
   }
 
   nextEpoch(): string {
-    return (this.epoch = `${workflowInfo().runId}/${++this.epochs}`);
+    this.epochs += 1;
+    return this.epoch;
+  }
+
+  beginAttempt(): void {
+    this.attempted = this.fingerprint;
+  }
+
+  setPaused(paused: boolean): void {
+    this.stopped = paused;
+  }
+
+  probeLiveness(): void {
+    this.probes += 1;
+  }
+
+  advance(event: StageEvent): void {
+    const { current } = this;
+    const offered = event.is === 'permitted' ? event.permit : permitOf(current.stage);
+    current.stage = nextStage(current.stage, event);
+    if (offered && !permitOf(current.stage)) current.answered = offered.serial;
+  }
+
+  /** Answers a permit without using it. */
+  decline(serial: number): void {
+    this.current.answered = serial;
+  }
+
+  record(done: Partial<Done>): void {
+    this.current.done = { ...this.done, ...done };
+  }
+
+  /** Adds to one of the lists of what has been done. */
+  recordOne(list: 'triggersSent' | 'checksPassed' | 'irreversible' | 'hooksCompleted', entry: string): void {
+    this.record({ [list]: unique([...this.done[list], entry]) });
+  }
+
+  addCause(joined: Omit<JoinedCause, 'serial'>): void {
+    this.current.causes = [...this.causes, { ...joined, serial: ++this.current.joins }];
+  }
+
+  replaceCause(next: JoinedCause): void {
+    this.current.causes = this.causes.map((each) => (each.serial === next.serial ? next : each));
+  }
+
+  /** Removes causes. With an `end`, whoever gave them is told of it. */
+  removeCauses(which: (joined: JoinedCause) => boolean, end?: Omit<EndedCause, 'cause'>): void {
+    const removed = this.causes.filter(which);
+    this.current.causes = this.causes.filter((each) => !removed.includes(each));
+    if (end) this.endedCauses.push(...removed.map(({ cause }) => ({ cause, ...end })));
+  }
+
+  startOver(): void {
+    this.current.restarts += 1;
+  }
+
+  enter(step: Step): void {
+    if (step !== this.current.step) this.current.since = Date.now();
+    this.current.step = step;
+    this.waits.clear();
   }
 
   note(text: string): void {
-    if (!this.notes.includes(text)) this.notes.push(text);
+    this.current.notes = unique([...this.current.notes, text]);
   }
 
-  announce(reason: NodeEvent['reason'], message: string): void {
+  /** Records a Kubernetes event on the Node. */
+  emitEvent(reason: NodeEvent['reason'], message: string): void {
     const { instanceId, nodeName } = this.instance;
-    const node = nodeName === undefined ? undefined : { name: nodeName, uid: this.stock?.node?.uid };
+    const node = nodeName === undefined ? undefined : { name: nodeName, uid: this.done.atCordon?.node?.uid };
     events.record({ reason, message, instanceId, node });
   }
 }

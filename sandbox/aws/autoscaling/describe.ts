@@ -1,7 +1,7 @@
 import type * as As from '@aws-sdk/client-auto-scaling';
 import { inRange } from '../errors';
 import { page } from '../paging';
-import type { World } from '../world';
+import type { Account } from '../account';
 import { failedCheck } from './health';
 import { isListedInPool, isWarm, type Group, type Member } from './state';
 
@@ -9,7 +9,7 @@ export function pageOf<T>(all: T[], input: { MaxRecords?: number; NextToken?: st
   return page(all, inRange(input.MaxRecords ?? usual, 'maxRecords', 1, most), input.NextToken);
 }
 
-export function describeGroup(world: World, group: Group, includeInstances: boolean): As.AutoScalingGroup {
+export function describeGroup(account: Account, group: Group, includeInstances: boolean): As.AutoScalingGroup {
   const members = [...group.members.values()];
   return {
     AutoScalingGroupName: group.name,
@@ -25,7 +25,7 @@ export function describeGroup(world: World, group: Group, includeInstances: bool
     ...group.settings,
     CreatedTime: group.created,
     Instances: includeInstances
-      ? members.filter((member) => !isListedInPool(member)).map((member) => describeMember(world, group, member))
+      ? members.filter((member) => !isListedInPool(member)).map((member) => describeMember(account, group, member))
       : undefined,
     SuspendedProcesses: [...group.suspended].map(([ProcessName, SuspensionReason]) => ({
       ProcessName,
@@ -39,18 +39,20 @@ export function describeGroup(world: World, group: Group, includeInstances: bool
   };
 }
 
-export function describeMember(world: World, group: Group, member: Member): As.Instance {
-  const { LaunchConfigurationName, LaunchTemplate } = member.source;
+export function describeMember(account: Account, group: Group, member: Member): As.Instance {
+  const { LaunchConfigurationName, LaunchTemplate, ImageId, namedVersion } = member.source;
+  const showsAlias = account.switches.get('instanceVersion', group.name) === 'alias';
   return {
     InstanceId: member.machine.id,
     InstanceType: member.machine.instanceType,
     AvailabilityZone: member.machine.zone,
     LifecycleState: member.state,
-    HealthStatus: failedCheck(world, group, member) ? 'Unhealthy' : 'Healthy',
+    HealthStatus: failedCheck(account, group, member) ? 'Unhealthy' : 'Healthy',
     // An instance stops reporting its launch configuration once the group has moved to another.
     LaunchConfigurationName:
       LaunchConfigurationName === group.source.LaunchConfigurationName ? LaunchConfigurationName : undefined,
-    LaunchTemplate,
+    LaunchTemplate: LaunchTemplate && showsAlias ? { ...LaunchTemplate, Version: namedVersion } : LaunchTemplate,
+    ImageId,
     ProtectedFromScaleIn: member.protected,
   };
 }

@@ -2,13 +2,13 @@ import { randomUUID } from 'node:crypto';
 import type * as As from '@aws-sdk/client-auto-scaling';
 import { AwsError, inRange, invalid, noLongerThan, refuse, required } from '../errors';
 import { arn, subnetOf, timestamp } from '../names';
-import type { Actions, World } from '../world';
+import type { Actions, Account } from '../account';
 import { requestCapacity } from './activities';
 import { describeGroup, pageOf } from './describe';
 import { parseHook, putHook } from './hook-actions';
 import { abandonHooks } from './hooks';
 import { ONE_SOURCE, parseSource } from './launch-source';
-import { findGroup, type Group, type Settings } from './state';
+import { findGroup, findLiveGroup, type Group, type Settings } from './state';
 import { withTags } from './tag-actions';
 import { attachBalancers } from './traffic-actions';
 
@@ -33,16 +33,18 @@ const DEFAULT_SETTINGS: Settings = {
   CapacityRebalance: undefined,
   MaxInstanceLifetime: undefined,
   InstanceLifecyclePolicy: undefined,
+  AvailabilityZoneDistribution: undefined,
+  InstanceMaintenancePolicy: undefined,
 };
 
 export const groupActions = {
-  CreateAutoScalingGroup(world, input: As.CreateAutoScalingGroupType): void {
+  CreateAutoScalingGroup(account, input: As.CreateAutoScalingGroupType): void {
     const name = noLongerThan(
       required(input.AutoScalingGroupName, 'autoScalingGroupName'),
       'autoScalingGroupName',
       255,
     );
-    if (world.groups.has(name)) {
+    if (account.groups.has(name)) {
       const message = `AutoScalingGroup by this name already exists - A group with the name ${name} already exists`;
       throw new AwsError('AlreadyExists', message);
     }
@@ -52,13 +54,13 @@ export const groupActions = {
     checkSizes(min, max, desired);
     const group: Group = {
       name,
-      arn: arn('autoscaling', world.region, `autoScalingGroup:${randomUUID()}:autoScalingGroupName/${name}`),
+      arn: arn('autoscaling', account.region, `autoScalingGroup:${randomUUID()}:autoScalingGroupName/${name}`),
       created: new Date(),
       min,
       max,
       desired: 0,
-      ...(parseZones(world, input) ?? refuse(invalid('At least one Availability Zone or VPC Subnet is required.'))),
-      source: parseSource(world, input) ?? refuse(invalid(ONE_SOURCE)),
+      ...(parseZones(account, input) ?? refuse(invalid('At least one Availability Zone or VPC Subnet is required.'))),
+      source: parseSource(account, input) ?? refuse(invalid(ONE_SOURCE)),
       settings: updatedSettings(DEFAULT_SETTINGS, input),
       tags: withTags(new Map(), input.Tags ?? []),
       suspended: new Map(),
@@ -67,26 +69,29 @@ export const groupActions = {
       classicBalancerNames: new Set(),
       warmPool: undefined,
       members: new Map(),
+      scheduledActions: new Map(),
+      scalingPolicies: new Map(),
+      refreshes: [],
       activities: [],
       requests: [],
       retryAt: 0,
-      unbalancedSince: undefined,
+      dueAt: {},
       deleting: false,
     };
-    attachBalancers(world, group, input);
-    for (const hook of input.LifecycleHookSpecificationList ?? []) putHook(world, group, parseHook(hook));
+    attachBalancers(account, group, input);
+    for (const hook of input.LifecycleHookSpecificationList ?? []) putHook(account, group, parseHook(hook));
     requestCapacity(group, desired, 'created an AutoScalingGroup');
-    world.groups.set(name, group);
+    account.groups.set(name, group);
   },
 
   /** A new minimum or maximum drags desired capacity along, unless that is given too. */
-  UpdateAutoScalingGroup(world, input: As.UpdateAutoScalingGroupType): void {
-    const group = findLiveGroup(world, input.AutoScalingGroupName);
+  UpdateAutoScalingGroup(account, input: As.UpdateAutoScalingGroupType): void {
+    const group = findLiveGroup(account, input.AutoScalingGroupName);
     const { MinSize: min = group.min, MaxSize: max = group.max } = input;
     const desired = input.DesiredCapacity ?? Math.min(Math.max(group.desired, min), max);
     checkSizes(min, max, desired);
-    const source = parseSource(world, input, group.source) ?? group.source;
-    Object.assign(group, parseZones(world, input), {
+    const source = parseSource(account, input, group) ?? group.source;
+    Object.assign(group, parseZones(account, input), {
       min,
       max,
       source,
@@ -99,8 +104,8 @@ export const groupActions = {
     );
   },
 
-  SetDesiredCapacity(world, input: As.SetDesiredCapacityType): void {
-    const group = findLiveGroup(world, input.AutoScalingGroupName);
+  SetDesiredCapacity(account, input: As.SetDesiredCapacityType): void {
+    const group = findLiveGroup(account, input.AutoScalingGroupName);
     const desired = required(input.DesiredCapacity, 'desiredCapacity');
     const subject = `New SetDesiredCapacity value ${desired} is`;
     if (desired > group.max) throw invalid(`${subject} above max value ${group.max} for the AutoScalingGroup.`);
@@ -109,36 +114,36 @@ export const groupActions = {
   },
 
   /** A forced deletion terminates the instances, and waits for no hook. */
-  DeleteAutoScalingGroup(world, input: As.DeleteAutoScalingGroupType): void {
-    const group = findGroup(world, input.AutoScalingGroupName);
+  DeleteAutoScalingGroup(account, input: As.DeleteAutoScalingGroupType): void {
+    const group = findGroup(account, input.AutoScalingGroupName);
     if (group.members.size > 0 && !input.ForceDelete) {
       const message =
         'You cannot delete an AutoScalingGroup while there are instances or pending Spot instance request(s) still in the group.';
       throw new AwsError('ResourceInUse', message);
     }
     Object.assign(group, { deleting: true, min: 0, max: 0, desired: 0 });
-    for (const id of group.members.keys()) abandonHooks(world, id);
-    if (group.members.size === 0) world.groups.delete(group.name);
+    for (const id of group.members.keys()) abandonHooks(account, id);
+    if (group.members.size === 0) account.groups.delete(group.name);
   },
 
   /** Unknown names are silently left out. */
-  DescribeAutoScalingGroups(world, input: As.AutoScalingGroupNamesType): As.AutoScalingGroupsType {
+  DescribeAutoScalingGroups(account, input: As.AutoScalingGroupNamesType): As.AutoScalingGroupsType {
     const { AutoScalingGroupNames: names = [], Filters = [], MaxRecords = 50, IncludeInstances = true } = input;
     if (names.length > Math.max(50, MaxRecords)) {
       throw invalid(`The number of group names that may be passed in is limited to ${Math.max(50, MaxRecords)}`);
     }
     const filters = Filters.map(groupFilter);
-    const found = [...world.groups.values()]
+    const found = [...account.groups.values()]
       .filter((group) => (names.length === 0 || names.includes(group.name)) && filters.every((passes) => passes(group)))
       .sort((a, b) => a.name.localeCompare(b.name));
     const [groups, NextToken] = pageOf(found, input, 50, 100);
-    return { AutoScalingGroups: groups.map((group) => describeGroup(world, group, IncludeInstances)), NextToken };
+    return { AutoScalingGroups: groups.map((group) => describeGroup(account, group, IncludeInstances)), NextToken };
   },
 
-  DescribeScalingActivities(world, input: As.DescribeScalingActivitiesType): As.ActivitiesType {
+  DescribeScalingActivities(account, input: As.DescribeScalingActivitiesType): As.ActivitiesType {
     const ids = noLongerThan(input.ActivityIds ?? [], 'activityIds', 50);
     const name = input.AutoScalingGroupName;
-    const found = (name === undefined ? [...world.groups.values()] : [findGroup(world, name)])
+    const found = (name === undefined ? [...account.groups.values()] : [findGroup(account, name)])
       .flatMap((group) => group.activities)
       .filter(({ ActivityId = '' }) => ids.length === 0 || ids.includes(ActivityId))
       .reverse()
@@ -147,23 +152,17 @@ export const groupActions = {
     return { Activities, NextToken };
   },
 
-  SuspendProcesses(world, input: As.ScalingProcessQuery): void {
-    const { suspended } = findGroup(world, input.AutoScalingGroupName);
+  SuspendProcesses(account, input: As.ScalingProcessQuery): void {
+    const { suspended } = findGroup(account, input.AutoScalingGroupName);
     for (const name of parseProcesses(input))
       suspended.set(name, suspended.get(name) ?? `User suspended at ${timestamp()}`);
   },
 
-  ResumeProcesses(world, input: As.ScalingProcessQuery): void {
-    const { suspended } = findGroup(world, input.AutoScalingGroupName);
+  ResumeProcesses(account, input: As.ScalingProcessQuery): void {
+    const { suspended } = findGroup(account, input.AutoScalingGroupName);
     for (const name of parseProcesses(input)) suspended.delete(name);
   },
 } satisfies Actions;
-
-function findLiveGroup(world: World, name: string | undefined): Group {
-  const group = findGroup(world, name);
-  if (group.deleting) throw invalid(`AutoScalingGroup ${group.name} is pending delete.`);
-  return group;
-}
 
 function checkSizes(min: number, max: number, desired: number): void {
   inRange(min, 'minSize', 0, Infinity);
@@ -173,15 +172,18 @@ function checkSizes(min: number, max: number, desired: number): void {
   }
 }
 
-function parseZones(world: World, input: As.UpdateAutoScalingGroupType): Pick<Group, 'zones' | 'subnets'> | undefined {
+function parseZones(
+  account: Account,
+  input: As.UpdateAutoScalingGroupType,
+): Pick<Group, 'zones' | 'subnets'> | undefined {
   const { VPCZoneIdentifier: subnets = '', AvailabilityZones: zones = [] } = input;
   if (subnets !== '') {
     const zoneOf = (subnet: string) =>
-      world.zones.find((zone) => subnetOf(zone) === subnet) ??
+      account.zones.find((zone) => subnetOf(zone) === subnet) ??
       refuse(invalid(`The subnet ID '${subnet}' does not exist`));
     return { subnets, zones: [...new Set(subnets.split(',').map((subnet) => zoneOf(subnet.trim())))] };
   }
-  const unknown = zones.find((zone) => !world.zones.includes(zone));
+  const unknown = zones.find((zone) => !account.zones.includes(zone));
   if (unknown !== undefined) throw invalid(`The availability zone '${unknown}' is not valid.`);
   return zones.length > 0 ? { subnets, zones } : undefined;
 }

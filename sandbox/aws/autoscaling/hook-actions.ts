@@ -1,18 +1,18 @@
 import type * as As from '@aws-sdk/client-auto-scaling';
 import { AwsError, inRange, invalid, noLongerThan, refuse, required, violation } from '../errors';
-import type { Actions, World } from '../world';
+import type { Actions, Account } from '../account';
 import { globalTimeout, notify, TRANSITIONS } from './hooks';
 import { findGroup, type Group, type Hook, type HookResult, type LifecycleAction, type Transition } from './state';
 
 export const hookActions = {
   /** An update keeps whatever it leaves out. */
-  PutLifecycleHook(world, input: As.PutLifecycleHookType): void {
-    const group = findGroup(world, input.AutoScalingGroupName);
-    putHook(world, group, parseHook(input, group.hooks.get(input.LifecycleHookName ?? '')));
+  PutLifecycleHook(account, input: As.PutLifecycleHookType): void {
+    const group = findGroup(account, input.AutoScalingGroupName);
+    putHook(account, group, parseHook(input, group.hooks.get(input.LifecycleHookName ?? '')));
   },
 
-  DescribeLifecycleHooks(world, input: As.DescribeLifecycleHooksType): As.DescribeLifecycleHooksAnswer {
-    const group = findGroup(world, input.AutoScalingGroupName);
+  DescribeLifecycleHooks(account, input: As.DescribeLifecycleHooksType): As.DescribeLifecycleHooksAnswer {
+    const group = findGroup(account, input.AutoScalingGroupName);
     const names = noLongerThan(input.LifecycleHookNames ?? [], 'lifecycleHookNames', 50);
     const hooks = [...group.hooks.values()].filter(({ name }) => names.length === 0 || names.includes(name));
     return {
@@ -31,22 +31,22 @@ export const hookActions = {
   },
 
   /** Waiting actions are completed first: launches are abandoned, and terminations continue. */
-  DeleteLifecycleHook(world, input: As.DeleteLifecycleHookType): void {
-    const group = findGroup(world, input.AutoScalingGroupName);
+  DeleteLifecycleHook(account, input: As.DeleteLifecycleHookType): void {
+    const group = findGroup(account, input.AutoScalingGroupName);
     const name = required(input.LifecycleHookName, 'lifecycleHookName');
     if (!group.hooks.delete(name))
       throw invalid(`No Lifecycle Hook found with name '${name}' for group '${group.name}'`);
-    for (const action of actionsOf(world, group, name))
+    for (const action of actionsOf(account, group, name))
       action.complete(action.transition === 'launch' ? 'ABANDON' : 'CONTINUE');
   },
 
-  RecordLifecycleActionHeartbeat(world, input: As.RecordLifecycleActionHeartbeatType): void {
-    findAction(world, input).heartbeat();
+  RecordLifecycleActionHeartbeat(account, input: As.RecordLifecycleActionHeartbeatType): void {
+    findAction(account, input).heartbeat();
   },
 
-  CompleteLifecycleAction(world, input: As.CompleteLifecycleActionType): void {
+  CompleteLifecycleAction(account, input: As.CompleteLifecycleActionType): void {
     const result = parseResult(required(input.LifecycleActionResult, 'lifecycleActionResult'), 'LifecycleActionResult');
-    findAction(world, input).complete(result);
+    findAction(account, input).complete(result);
   },
 } satisfies Actions;
 
@@ -74,7 +74,7 @@ export function parseHook(input: Omit<As.PutLifecycleHookType, 'AutoScalingGroup
 }
 
 /** A hook is accepted only if its target takes the test notice. */
-export function putHook(world: World, group: Group, hook: Hook): void {
+export function putHook(account: Account, group: Group, hook: Hook): void {
   if (!group.hooks.has(hook.name) && group.hooks.size >= 50) {
     throw new AwsError('LimitExceeded', 'You may only have 50 lifecycle hooks per Auto Scaling group.');
   }
@@ -83,7 +83,7 @@ export function putHook(world: World, group: Group, hook: Hook): void {
     AutoScalingGroupName: group.name,
     AutoScalingGroupARN: group.arn,
   };
-  if (hook.targetArn !== undefined && (hook.targetArn.endsWith('.fifo') || !notify(world, hook, test))) {
+  if (hook.targetArn !== undefined && (hook.targetArn.endsWith('.fifo') || !notify(account, hook, test))) {
     throw invalid(
       `Unable to publish test message to notification target ${hook.targetArn} using IAM role ${hook.roleArn ?? ''}. ` +
         'Please check your target and role configuration and try to put lifecycle hook again.',
@@ -103,20 +103,20 @@ function parseResult(value: string, field: string): HookResult {
   throw invalid(`'${field}' must be one of: CONTINUE, ABANDON`);
 }
 
-function actionsOf(world: World, group: Group, hook: string): LifecycleAction[] {
-  return [...world.lifecycleActions.values()].filter((action) => action.group === group.name && action.hook === hook);
+function actionsOf(account: Account, group: Group, hook: string): LifecycleAction[] {
+  return [...account.lifecycleActions.values()].filter((action) => action.group === group.name && action.hook === hook);
 }
 
 /** A wrong hook name gives the same error as an action that has ended. */
-function findAction(world: World, input: As.RecordLifecycleActionHeartbeatType): LifecycleAction {
+function findAction(account: Account, input: As.RecordLifecycleActionHeartbeatType): LifecycleAction {
   const { LifecycleActionToken: token, InstanceId: id } = input;
   if (token !== undefined && noLongerThan(token, 'lifecycleActionToken', 36).length < 36) {
     throw violation('lifecycleActionToken', token, 'have length greater than or equal to 36');
   }
   if (token === undefined && id === undefined)
     throw invalid("Either 'LifecycleActionToken' or 'InstanceId' must be specified");
-  const group = findGroup(world, input.AutoScalingGroupName);
-  const action = actionsOf(world, group, required(input.LifecycleHookName, 'lifecycleHookName')).find(
+  const group = findGroup(account, input.AutoScalingGroupName);
+  const action = actionsOf(account, group, required(input.LifecycleHookName, 'lifecycleHookName')).find(
     (candidate) =>
       candidate.token === (token ?? candidate.token) && candidate.instanceId === (id ?? candidate.instanceId),
   );

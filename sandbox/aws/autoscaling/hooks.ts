@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { publish } from '../eventbridge/bus';
-import { ACCOUNT } from '../names';
+import { ACCOUNT_ID } from '../names';
 import { queueByArn } from '../sqs/queue';
-import type { World } from '../world';
+import type { Account } from '../account';
 import { describeAction, type Group, type Hook, type HookResult, type LifecycleAction, type Transition } from './state';
 
 export const TRANSITIONS: Record<Transition, string> = {
@@ -15,6 +15,7 @@ type Place = 'EC2' | 'AutoScalingGroup' | 'WarmPool';
 export interface Route {
   Origin: Place;
   Destination: Place;
+  Action?: 'ReplaceRootVolume';
 }
 
 /** In seconds. No heartbeat keeps an action alive for longer. */
@@ -24,28 +25,28 @@ export function globalTimeout(hook: Hook): number {
 
 /** Runs the hooks side by side. One ABANDON cuts the others short. */
 export async function runHooks(
-  world: World,
+  account: Account,
   group: Group,
   hooks: Hook[],
   instanceId: string,
   route: Route,
 ): Promise<HookResult> {
-  const results = await Promise.all(hooks.map((hook) => runHook(world, group, hook, instanceId, route)));
+  const results = await Promise.all(hooks.map((hook) => runHook(account, group, hook, instanceId, route)));
   return results.includes('ABANDON') ? 'ABANDON' : 'CONTINUE';
 }
 
-export function abandonHooks(world: World, instanceId: string): void {
-  for (const action of world.lifecycleActions.values()) {
+export function abandonHooks(account: Account, instanceId: string): void {
+  for (const action of account.lifecycleActions.values()) {
     if (action.instanceId === instanceId) action.complete('ABANDON');
   }
 }
 
-function runHook(world: World, group: Group, hook: Hook, instanceId: string, route: Route): Promise<HookResult> {
+function runHook(account: Account, group: Group, hook: Hook, instanceId: string, route: Route): Promise<HookResult> {
   return new Promise((resolve) => {
     const expireAfter = (seconds: number, timeout: 'heartbeat' | 'global') =>
-      world.clock.after(seconds * 1000, () => {
+      account.clock.after(seconds * 1000, () => {
         action.complete(hook.defaultResult);
-        world.events.emit('hook-expired', { ...describeAction(action), timeout });
+        account.events.emit('hook-expired', { ...describeAction(action), timeout });
       });
     const cancelGlobal = expireAfter(globalTimeout(hook), 'global');
     let cancelHeartbeat = expireAfter(hook.heartbeatTimeout, 'heartbeat');
@@ -65,18 +66,18 @@ function runHook(world: World, group: Group, hook: Hook, instanceId: string, rou
       complete(result) {
         cancelGlobal();
         cancelHeartbeat();
-        world.lifecycleActions.delete(action.token);
+        account.lifecycleActions.delete(action.token);
         resolve(result);
-        if (result === 'ABANDON') abandonHooks(world, instanceId);
+        if (result === 'ABANDON') abandonHooks(account, instanceId);
       },
     };
-    world.lifecycleActions.set(action.token, action);
-    announce(world, group, hook, action, route);
+    account.lifecycleActions.set(action.token, action);
+    announce(account, group, hook, action, route);
   });
 }
 
 /** EventBridge hears of every action, whether or not the hook has a target. */
-function announce(world: World, group: Group, hook: Hook, action: LifecycleAction, route: Route): void {
+function announce(account: Account, group: Group, hook: Hook, action: LifecycleAction, route: Route): void {
   const detail = {
     LifecycleActionToken: action.token,
     AutoScalingGroupName: group.name,
@@ -86,15 +87,15 @@ function announce(world: World, group: Group, hook: Hook, action: LifecycleActio
     NotificationMetadata: hook.metadata,
     ...route,
   };
-  notify(world, hook, detail);
+  notify(account, hook, detail);
   const type = `EC2 Instance-${hook.transition} Lifecycle Action`;
-  publish(world, { source: 'aws.autoscaling', 'detail-type': type, resources: [group.arn], detail });
+  publish(account, { source: 'aws.autoscaling', 'detail-type': type, resources: [group.arn], detail });
 }
 
 /** Sends a notice to the hook's target, and tells whether there was a queue to take it. */
-export function notify(world: World, hook: Hook, content: object): boolean {
-  const queue = queueByArn(world, hook.targetArn);
-  const header = { Service: 'AWS Auto Scaling', AccountId: ACCOUNT, Time: new Date(), RequestId: randomUUID() };
+export function notify(account: Account, hook: Hook, content: object): boolean {
+  const queue = queueByArn(account, hook.targetArn);
+  const header = { Service: 'AWS Auto Scaling', AccountId: ACCOUNT_ID, Time: new Date(), RequestId: randomUUID() };
   queue?.send(JSON.stringify({ ...header, ...content }));
   return queue !== undefined;
 }

@@ -2,22 +2,22 @@ import { randomUUID } from 'node:crypto';
 import type * as As from '@aws-sdk/client-auto-scaling';
 import { AwsError, required } from '../errors';
 import { arn } from '../names';
-import type { Actions } from '../world';
+import type { Actions } from '../account';
 import { pageOf } from './describe';
 import { findConfiguration } from './launch-source';
 
 export const launchConfigurationActions = {
-  CreateLaunchConfiguration(world, input: As.CreateLaunchConfigurationType): void {
+  CreateLaunchConfiguration(account, input: As.CreateLaunchConfigurationType): void {
     const name = required(input.LaunchConfigurationName, 'launchConfigurationName');
-    if (world.launchConfigurations.has(name)) {
+    if (account.launchConfigurations.has(name)) {
       const message = `Launch Configuration by this name already exists - A launch configuration already exists with the name ${name}`;
       throw new AwsError('AlreadyExists', message);
     }
-    world.launchConfigurations.set(name, {
+    account.launchConfigurations.set(name, {
       ...input,
       LaunchConfigurationARN: arn(
         'autoscaling',
-        world.region,
+        account.region,
         `launchConfiguration:${randomUUID()}:launchConfigurationName/${name}`,
       ),
       ImageId: required(input.ImageId, 'imageId'),
@@ -26,21 +26,21 @@ export const launchConfigurationActions = {
     });
   },
 
-  DescribeLaunchConfigurations(world, input: As.LaunchConfigurationNamesType): As.LaunchConfigurationsType {
+  DescribeLaunchConfigurations(account, input: As.LaunchConfigurationNamesType): As.LaunchConfigurationsType {
     const { LaunchConfigurationNames: names = [] } = input;
-    const found = [...world.launchConfigurations].filter(([name]) => names.length === 0 || names.includes(name));
+    const found = [...account.launchConfigurations].filter(([name]) => names.length === 0 || names.includes(name));
     const [entries, NextToken] = pageOf(found, input, 50, 100);
     return { LaunchConfigurations: entries.map(([, configuration]) => configuration), NextToken };
   },
 
-  DeleteLaunchConfiguration(world, input: As.LaunchConfigurationNameType): void {
+  DeleteLaunchConfiguration(account, input: As.LaunchConfigurationNameType): void {
     const name = required(input.LaunchConfigurationName, 'launchConfigurationName');
-    findConfiguration(world, name);
-    const user = [...world.groups.values()].find(({ source }) => source.LaunchConfigurationName === name);
+    findConfiguration(account, name);
+    const user = [...account.groups.values()].find(({ source }) => source.LaunchConfigurationName === name);
     if (user) {
       const message = `Cannot delete launch configuration ${name} because it is attached to AutoScalingGroup ${user.name}`;
       throw new AwsError('ResourceInUse', message);
     }
-    world.launchConfigurations.delete(name);
+    account.launchConfigurations.delete(name);
   },
 } satisfies Actions;

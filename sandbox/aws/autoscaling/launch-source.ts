@@ -1,37 +1,39 @@
 import type * as As from '@aws-sdk/client-auto-scaling';
-import type { Blueprint } from '../ec2/state';
-import { checkImage, findTemplate, findVersion, templateBlueprint } from '../ec2/templates';
+import type { LaunchSpec } from '../ec2/state';
+import { checkImage, findTemplate, findVersion, specFromTemplate } from '../ec2/templates';
 import { AwsError, invalid, refuse } from '../errors';
-import type { World } from '../world';
-import type { Group, LaunchSource, Member } from './state';
+import type { Account } from '../account';
+import type { Group, LaunchSource, Member, MemberSource } from './state';
 
 export const ONE_SOURCE =
   'Valid requests must contain either LaunchTemplate, LaunchConfigurationName, InstanceId or MixedInstancesPolicy parameter.';
 
 /** The source that a request names, if any, with each template's id and name filled in. Aliases stay aliases. */
-export function parseSource(world: World, input: LaunchSource, current?: LaunchSource): LaunchSource | undefined {
+export function parseSource(account: Account, input: LaunchSource, group?: Group): LaunchSource | undefined {
   const { LaunchConfigurationName, LaunchTemplate, MixedInstancesPolicy } = input;
   if ([LaunchConfigurationName, LaunchTemplate, MixedInstancesPolicy].filter(Boolean).length > 1)
     throw invalid(ONE_SOURCE);
   if (LaunchConfigurationName) {
-    findConfiguration(world, LaunchConfigurationName);
+    findConfiguration(account, LaunchConfigurationName);
     return { LaunchConfigurationName };
   }
-  if (LaunchTemplate) return { LaunchTemplate: parseTemplate(world, LaunchTemplate) };
+  if (LaunchTemplate) return { LaunchTemplate: parseTemplate(account, LaunchTemplate) };
   if (!MixedInstancesPolicy) return undefined;
 
+  const current = group?.source;
   const { LaunchTemplateSpecification, Overrides = [] } = {
     ...current?.MixedInstancesPolicy?.LaunchTemplate,
+    ...(account.switches.get('omittedOverrides', group?.name) === 'dropped' && { Overrides: [] }),
     ...MixedInstancesPolicy.LaunchTemplate,
   };
   return {
     MixedInstancesPolicy: {
       LaunchTemplate: {
-        LaunchTemplateSpecification: parseTemplate(world, LaunchTemplateSpecification ?? {}),
+        LaunchTemplateSpecification: parseTemplate(account, LaunchTemplateSpecification ?? {}),
         Overrides: Overrides.map((override) => ({
           ...override,
           LaunchTemplateSpecification:
-            override.LaunchTemplateSpecification && parseTemplate(world, override.LaunchTemplateSpecification),
+            override.LaunchTemplateSpecification && parseTemplate(account, override.LaunchTemplateSpecification),
         })),
       },
       InstancesDistribution: {
@@ -44,10 +46,13 @@ export function parseSource(world: World, input: LaunchSource, current?: LaunchS
   };
 }
 
-function parseTemplate(world: World, specification: As.LaunchTemplateSpecification): As.LaunchTemplateSpecification {
+function parseTemplate(
+  account: Account,
+  specification: As.LaunchTemplateSpecification,
+): As.LaunchTemplateSpecification {
   const { Version = '$Default' } = specification;
   try {
-    const template = findTemplate(world, specification);
+    const template = findTemplate(account, specification);
     findVersion(template, Version);
     return { LaunchTemplateId: template.id, LaunchTemplateName: template.name, Version };
   } catch (error) {
@@ -56,9 +61,9 @@ function parseTemplate(world: World, specification: As.LaunchTemplateSpecificati
   }
 }
 
-export function findConfiguration(world: World, name: string): As.LaunchConfiguration {
+export function findConfiguration(account: Account, name: string): As.LaunchConfiguration {
   return (
-    world.launchConfigurations.get(name) ??
+    account.launchConfigurations.get(name) ??
     refuse(
       invalid(`Launch configuration name not found - A launch configuration with the name: ${name} does not exist`),
     )
@@ -66,7 +71,11 @@ export function findConfiguration(world: World, name: string): As.LaunchConfigur
 }
 
 /** What the group would launch now. It throws when the template, image or parameter has gone. */
-export function nextLaunch(world: World, group: Group): { blueprint: Blueprint; source: LaunchSource } {
+export function nextLaunch(
+  account: Account,
+  group: Group,
+  instanceType = account.interference.get(group.name)?.instanceType,
+): { spec: LaunchSpec; source: MemberSource } {
   const { LaunchConfigurationName, MixedInstancesPolicy } = group.source;
   if (LaunchConfigurationName !== undefined) {
     const {
@@ -74,29 +83,42 @@ export function nextLaunch(world: World, group: Group): { blueprint: Blueprint; 
       InstanceType = '',
       UserData = '',
       SpotPrice,
-    } = findConfiguration(world, LaunchConfigurationName);
-    const image = checkImage(world, ImageId);
+    } = findConfiguration(account, LaunchConfigurationName);
+    const image = checkImage(account, ImageId);
     return {
-      blueprint: { image, instanceType: InstanceType, userData: UserData, spot: Boolean(SpotPrice), tags: new Map() },
+      spec: { image, instanceType: InstanceType, userData: UserData, spot: Boolean(SpotPrice), tags: new Map() },
       source: { LaunchConfigurationName },
     };
   }
-  const specification = templateOf(group);
-  const template = findTemplate(world, specification);
+  const override = overrideOf(group.source, instanceType);
+  const specification = templateOf(group.source, instanceType);
+  const template = findTemplate(account, specification);
   const version = findVersion(template, specification.Version);
-  const blueprint = templateBlueprint(world, template, version);
-  blueprint.instanceType = MixedInstancesPolicy?.LaunchTemplate?.Overrides?.[0]?.InstanceType ?? blueprint.instanceType;
-  blueprint.spot ||= MixedInstancesPolicy?.InstancesDistribution?.OnDemandPercentageAboveBaseCapacity === 0;
-  return { blueprint, source: { LaunchTemplate: { ...specification, Version: String(version.number) } } };
+  const data = { ...version.data, ImageId: override?.ImageId ?? version.data.ImageId };
+  const spec = specFromTemplate(account, template, { ...version, data });
+  spec.instanceType = override?.InstanceType ?? spec.instanceType;
+  spec.spot ||= MixedInstancesPolicy?.InstancesDistribution?.OnDemandPercentageAboveBaseCapacity === 0;
+  return {
+    spec,
+    source: {
+      LaunchTemplate: { ...specification, Version: String(version.number) },
+      ImageId: override?.ImageId,
+      namedVersion: specification.Version,
+    },
+  };
 }
 
-/** Under a mixed instances policy, the first override always has capacity. */
-function templateOf({ source }: Group): As.LaunchTemplateSpecification {
-  const mixed = source.MixedInstancesPolicy?.LaunchTemplate;
+function overrideOf(source: LaunchSource, instanceType?: string): As.LaunchTemplateOverrides | undefined {
+  const overrides = source.MixedInstancesPolicy?.LaunchTemplate?.Overrides ?? [];
+  return overrides.find(({ InstanceType }) => InstanceType === instanceType) ?? overrides[0];
+}
+
+/** Under a mixed instances policy it is the template of this instance type, or else that of the first override. */
+export function templateOf(source: LaunchSource, instanceType?: string): As.LaunchTemplateSpecification {
   return (
     source.LaunchTemplate ??
-    mixed?.Overrides?.[0]?.LaunchTemplateSpecification ??
-    mixed?.LaunchTemplateSpecification ??
+    overrideOf(source, instanceType)?.LaunchTemplateSpecification ??
+    source.MixedInstancesPolicy?.LaunchTemplate?.LaunchTemplateSpecification ??
     {}
   );
 }
@@ -106,5 +128,5 @@ export function sourceAge(group: Group, { source }: Member): number {
   if (source.LaunchConfigurationName)
     return source.LaunchConfigurationName === group.source.LaunchConfigurationName ? 1 : 0;
   const { LaunchTemplateId, Version } = source.LaunchTemplate ?? {};
-  return LaunchTemplateId && LaunchTemplateId === templateOf(group).LaunchTemplateId ? Number(Version) : 0;
+  return LaunchTemplateId && LaunchTemplateId === templateOf(group.source).LaunchTemplateId ? Number(Version) : 0;
 }

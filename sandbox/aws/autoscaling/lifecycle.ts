@@ -1,20 +1,21 @@
 import type { Activity } from '@aws-sdk/client-auto-scaling';
 import { bootMachine, stopMachine, terminateMachine } from '../ec2/machines';
 import { isGone, type Machine } from '../ec2/state';
-import type { World } from '../world';
+import type { Account } from '../account';
 import { at } from './activities';
 import type { Route } from './hooks';
-import { attachedBalancers, Journey } from './journey';
-import { isListedInPool, isRetained, isWarm, type Group, type LaunchSource, type Member } from './state';
+import { attachedBalancers, MemberActivity } from './member-activity';
+import { isActive, isListedInPool, isRetained, isWarm, type Group, type Member, type MemberSource } from './state';
 
-// Each function here changes the member's state before it returns, and the rest of the journey follows by itself.
+// Each function here changes the member's state before it returns, and the rest of the activity follows by itself.
 
 const GROUP_TAG = 'aws:autoscaling:groupName';
 /** How long an instance is `Pending` when attached, or at least `Detaching`. */
 const MOVE_MS = 100;
 
-export function enlist(group: Group, machine: Machine, source: LaunchSource): Member {
+export function addMember(group: Group, machine: Machine, source: MemberSource): Member {
   machine.group = group.name;
+  machine.lastGroup = group.name;
   for (const [key, { value, propagate }] of group.tags) if (propagate) machine.tags.set(key, value);
   machine.tags.set(GROUP_TAG, group.name);
   const member: Member = {
@@ -24,7 +25,8 @@ export function enlist(group: Group, machine: Machine, source: LaunchSource): Me
     protected: group.settings.NewInstancesProtectedFromScaleIn,
     markedUnhealthy: false,
     inServiceSince: undefined,
-    rebalancing: false,
+    extra: undefined,
+    replacement: undefined,
     activity: undefined,
   };
   group.members.set(machine.id, member);
@@ -32,119 +34,159 @@ export function enlist(group: Group, machine: Machine, source: LaunchSource): Me
 }
 
 /** Brings a new member, or one from the warm pool, into service. */
-export async function launch(world: World, group: Group, member: Member, cause: string): Promise<void> {
+export async function launch(account: Account, group: Group, member: Member, cause: string): Promise<void> {
   const Origin = isWarm(member) ? 'WarmPool' : 'EC2';
   const description = `Launching a new EC2 instance${Origin === 'WarmPool' ? ' from warm pool' : ''}`;
-  const journey = new Journey(world, group, member, description, cause);
-  journey.enter('Pending', 'PreInService');
-  if (await startUp(journey, 'Pending', { Origin, Destination: 'AutoScalingGroup' })) enterService(journey);
+  const activity = new MemberActivity(account, group, member, description, cause);
+  activity.enter('Pending', 'PreInService');
+  if (await startUp(activity, 'Pending', { Origin, Destination: 'AutoScalingGroup' })) enterService(activity);
 }
 
-export async function launchIntoWarmPool(world: World, group: Group, member: Member, cause: string): Promise<void> {
-  const journey = new Journey(world, group, member, 'Launching a new EC2 instance into warm pool', cause);
-  journey.enter('Warmed:Pending', 'PreInService');
-  if (await startUp(journey, 'Warmed:Pending', { Origin: 'EC2', Destination: 'WarmPool' })) await rest(journey);
+export async function launchIntoWarmPool(account: Account, group: Group, member: Member, cause: string): Promise<void> {
+  const activity = new MemberActivity(account, group, member, 'Launching a new EC2 instance into warm pool', cause);
+  activity.enter('Warmed:Pending', 'PreInService');
+  if (await startUp(activity, 'Warmed:Pending', { Origin: 'EC2', Destination: 'WarmPool' })) await stayInPool(activity);
 }
 
 /** Instance reuse fires the terminate hooks, although the state is a pending one. */
-export async function returnToWarmPool(world: World, group: Group, member: Member, cause: string): Promise<void> {
-  const journey = new Journey(world, group, member, 'Moving EC2 instance to warm pool', cause);
-  journey.enter('Warmed:Pending');
-  await journey.leaveBalancers();
+export async function returnToWarmPool(account: Account, group: Group, member: Member, cause: string): Promise<void> {
+  const activity = new MemberActivity(account, group, member, 'Moving EC2 instance to warm pool', cause);
+  activity.enter('Warmed:Pending');
+  await activity.leaveBalancers();
   const route: Route = { Origin: 'AutoScalingGroup', Destination: 'WarmPool' };
-  const result = await journey.passHooks('terminate', 'Warmed:Pending', route);
-  if (result === 'CONTINUE') await rest(journey);
-  else if (mayRetain(journey)) retain(journey, 'Warmed:Pending');
-  else await shutDown(journey, 'Warmed:Terminating:Proceed');
+  const result = await activity.passHooks('terminate', 'Warmed:Pending', route);
+  if (result === 'CONTINUE') await stayInPool(activity);
+  else if (mayRetain(activity)) retain(activity, 'Warmed:Pending');
+  else await shutDown(activity, 'Warmed:Terminating:Proceed');
 }
 
 /** Load balancers first, then hooks, then the machine. A retained member has been through the first two. */
-export function terminate(world: World, group: Group, member: Member, cause: string): Activity {
+export function terminate(account: Account, group: Group, member: Member, cause: string): Activity {
   const warm = isListedInPool(member);
-  const journey = new Journey(world, group, member, `Terminating EC2 instance${warm ? ' from warm pool' : ''}`, cause);
+  const activity = new MemberActivity(
+    account,
+    group,
+    member,
+    `Terminating EC2 instance${warm ? ' from warm pool' : ''}`,
+    cause,
+  );
   const phase = warm ? 'Warmed:Terminating' : 'Terminating';
-  void (isRetained(member) ? shutDown(journey, `${phase}:Proceed`) : windDown(journey, warm));
-  return journey.activity;
+  member.extra = undefined;
+  void (isRetained(member) ? shutDown(activity, `${phase}:Proceed`) : deregisterAndTerminate(activity, warm));
+  return activity.record;
 }
 
 /** No hook fires. */
-export function detach(world: World, group: Group, member: Member, cause: string): Activity {
-  const journey = new Journey(world, group, member, 'Detaching EC2 instance', cause);
-  journey.enter('Detaching');
-  void journey.wait(Promise.all([journey.leaveBalancers(), world.clock.sleep(MOVE_MS)])).then(() => {
+export function detach(account: Account, group: Group, member: Member, cause: string): Activity {
+  const activity = new MemberActivity(account, group, member, 'Detaching EC2 instance', cause);
+  activity.enter('Detaching');
+  void activity.wait(Promise.all([activity.leaveBalancers(), account.clock.sleep(MOVE_MS)])).then(() => {
     member.machine.tags.delete(GROUP_TAG);
-    discharge(journey);
+    removeMember(activity);
   });
-  return journey.activity;
+  return activity.record;
 }
 
 /** No hook fires. */
-export async function attach(world: World, group: Group, machine: Machine, cause: string): Promise<void> {
-  const journey = new Journey(world, group, enlist(group, machine, {}), 'Attaching an existing EC2 instance', cause);
-  await journey.wait(world.clock.sleep(MOVE_MS));
-  enterService(journey);
+export async function attach(account: Account, group: Group, machine: Machine, cause: string): Promise<void> {
+  const activity = new MemberActivity(
+    account,
+    group,
+    addMember(group, machine, {}),
+    'Attaching an existing EC2 instance',
+    cause,
+  );
+  await activity.wait(account.clock.sleep(MOVE_MS));
+  enterService(activity);
+}
+
+/** No hook fires. */
+export function enterStandby(account: Account, group: Group, member: Member, cause: string): Activity {
+  const activity = new MemberActivity(account, group, member, 'Moving EC2 instance to Standby', cause);
+  activity.enter('EnteringStandby');
+  void activity.wait(Promise.all([activity.leaveBalancers(), account.clock.sleep(MOVE_MS)])).then(() => {
+    activity.enter('Standby');
+    activity.end();
+  });
+  return activity.record;
+}
+
+/** No hook fires. */
+export function exitStandby(account: Account, group: Group, member: Member, cause: string): Activity {
+  const activity = new MemberActivity(account, group, member, 'Moving EC2 instance out of Standby', cause);
+  activity.enter('Pending', 'PreInService');
+  void activity.wait(account.clock.sleep(MOVE_MS)).then(() => enterService(activity));
+  return activity.record;
 }
 
 /** Boots the machine and runs the launch hooks. False means that one was abandoned, and the member is terminating. */
-async function startUp(journey: Journey, phase: 'Pending' | 'Warmed:Pending', route: Route): Promise<boolean> {
-  const { world, group, member } = journey;
+export async function startUp(
+  activity: MemberActivity,
+  phase: 'Pending' | 'Warmed:Pending',
+  route: Route,
+): Promise<boolean> {
+  const { account, group, member } = activity;
   if (member.machine.state !== 'running') {
-    await journey.wait(bootMachine(world, member.machine, world.interference.get(group.name)?.bootMs));
+    await activity.wait(bootMachine(account, member.machine));
   }
-  if ((await journey.passHooks('launch', phase, route)) === 'CONTINUE') return true;
-  journey.end('Cancelled', "Instance failed to complete user's Lifecycle Action: Lifecycle Action was abandoned");
-  terminate(world, group, member, at('an instance was taken out of service in response to a launch failure'));
+  if ((await activity.passHooks('launch', phase, route)) === 'CONTINUE') return true;
+  activity.end('Cancelled', "Instance failed to complete user's Lifecycle Action: Lifecycle Action was abandoned");
+  terminate(account, group, member, at('an instance was taken out of service in response to a launch failure'));
   return false;
 }
 
-function enterService(journey: Journey): void {
-  const { world, group, member } = journey;
+export function enterService(activity: MemberActivity): void {
+  const { account, group, member } = activity;
   if (!group.suspended.has('AddToLoadBalancer')) {
-    for (const balancer of attachedBalancers(world, group)) balancer.register(member.machine.id);
+    for (const balancer of attachedBalancers(account, group)) balancer.register(member.machine.id);
   }
   member.inServiceSince = Date.now();
-  member.rebalancing = false;
-  journey.enter('InService');
-  journey.end();
+  if (member.extra?.reason === 'uncounted') group.desired = Math.min(group.desired + 1, group.max);
+  const replaced = member.extra?.reason === 'replacing' ? group.members.get(member.extra.replaces) : undefined;
+  member.extra = undefined;
+  activity.enter('InService');
+  activity.end();
+  if (replaced?.replacement && isActive(replaced)) terminate(account, group, replaced, replaced.replacement.cause);
 }
 
-async function rest(journey: Journey): Promise<void> {
-  const { world, group, member } = journey;
+async function stayInPool(activity: MemberActivity): Promise<void> {
+  const { account, group, member } = activity;
   const poolState = group.warmPool?.PoolState ?? 'Stopped';
-  if (poolState !== 'Running') await journey.wait(stopMachine(world, member.machine, 'warm-pool'));
-  journey.enter(`Warmed:${poolState}`);
-  journey.end();
+  if (poolState !== 'Running') await activity.wait(stopMachine(account, member.machine, 'warm-pool'));
+  activity.enter(`Warmed:${poolState}`);
+  activity.end();
 }
 
-async function windDown(journey: Journey, warm: boolean): Promise<void> {
+async function deregisterAndTerminate(activity: MemberActivity, warm: boolean): Promise<void> {
   const phase = warm ? 'Warmed:Terminating' : 'Terminating';
-  journey.enter(phase);
-  await journey.leaveBalancers();
+  activity.enter(phase);
+  await activity.waitForTerminateProcess();
+  await activity.leaveBalancers();
   const route: Route = { Origin: warm ? 'WarmPool' : 'AutoScalingGroup', Destination: 'EC2' };
-  const result = await journey.passHooks('terminate', phase, route);
-  if (result === 'ABANDON' && mayRetain(journey)) retain(journey, phase);
-  else await shutDown(journey, journey.member.state);
+  const result = await activity.passHooks('terminate', phase, route);
+  if (result === 'ABANDON' && mayRetain(activity)) retain(activity, phase);
+  else await shutDown(activity, activity.member.state);
 }
 
-function mayRetain({ group, member }: Journey): boolean {
+function mayRetain({ group, member }: MemberActivity): boolean {
   const triggers = group.settings.InstanceLifecyclePolicy?.RetentionTriggers;
   return triggers?.TerminateHookAbandon === 'retain' && !isGone(member.machine);
 }
 
-function retain(journey: Journey, phase: 'Terminating' | 'Warmed:Pending' | 'Warmed:Terminating'): void {
-  journey.enter(`${phase}:Retained`);
-  journey.end('Cancelled', 'The instance was retained because its termination lifecycle action was abandoned.');
+function retain(activity: MemberActivity, phase: 'Terminating' | 'Warmed:Pending' | 'Warmed:Terminating'): void {
+  activity.enter(`${phase}:Retained`);
+  activity.end('Cancelled', 'The instance was retained because its termination lifecycle action was abandoned.');
 }
 
-async function shutDown(journey: Journey, state: Member['state']): Promise<void> {
-  journey.enter(state);
-  await journey.wait(terminateMachine(journey.world, journey.member.machine, 'group-termination'));
-  discharge(journey);
+export async function shutDown(activity: MemberActivity, state: Member['state']): Promise<void> {
+  activity.enter(state);
+  await activity.wait(terminateMachine(activity.account, activity.member.machine, 'group-termination'));
+  removeMember(activity);
 }
 
-function discharge(journey: Journey): void {
-  const { machine } = journey.member;
-  journey.group.members.delete(machine.id);
+function removeMember(activity: MemberActivity): void {
+  const { machine } = activity.member;
+  activity.group.members.delete(machine.id);
   machine.group = undefined;
-  journey.end();
+  activity.end();
 }

@@ -8,9 +8,14 @@ export function countByZone(group: Group, members: Member[]): Map<string, number
   return counts;
 }
 
-export function emptiestZone(group: Group, members: Member[]): string {
+/** The group's zones, the one with the fewest members first. */
+export function zonesByNeed(group: Group, members: Member[]): string[] {
   const counts = countByZone(group, members);
-  return group.zones.reduce((best, zone) => ((counts.get(zone) ?? 0) < (counts.get(best) ?? 0) ? zone : best));
+  return group.zones.toSorted((a, b) => (counts.get(a) ?? 0) - (counts.get(b) ?? 0));
+}
+
+export function emptiestZone(group: Group, members: Member[]): string {
+  return zonesByNeed(group, members)[0] ?? '';
 }
 
 /** Zone balance comes before the termination policy. Undefined means that every member is protected. */

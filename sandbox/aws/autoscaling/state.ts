@@ -2,13 +2,18 @@ import type * as As from '@aws-sdk/client-auto-scaling';
 import type { Machine } from '../ec2/state';
 import { invalid, refuse, required } from '../errors';
 import type { WaitingHookView } from '../types';
-import type { World } from '../world';
+import type { Account } from '../account';
 
-/** A group has exactly one of these. A member has no policy: it has the template version that it was launched from. */
+/** A group has exactly one of these. */
 export type LaunchSource = Pick<
   As.AutoScalingGroup,
   'LaunchConfigurationName' | 'LaunchTemplate' | 'MixedInstancesPolicy'
 >;
+
+/** What a member was launched from. Its template version is a number; `namedVersion` is how its group put that. */
+export type MemberSource = Pick<As.Instance, 'LaunchConfigurationName' | 'LaunchTemplate' | 'ImageId'> & {
+  namedVersion?: string;
+};
 
 export interface Group {
   name: string;
@@ -30,13 +35,18 @@ export interface Group {
   warmPool: As.WarmPoolConfiguration | undefined;
   /** By instance id, oldest first, the warm pool included. */
   members: Map<string, Member>;
+  scheduledActions: Map<string, ScheduledAction>;
+  scalingPolicies: Map<string, As.ScalingPolicy>;
+  /** Oldest first. */
+  refreshes: Refresh[];
   /** Oldest first. */
   activities: As.Activity[];
   /** Changes of desired capacity not yet acted on. They open the cause of the activities that follow from them. */
   requests: string[];
   /** After a failed launch, the next attempt waits until this time. */
   retryAt: number;
-  unbalancedSince: number | undefined;
+  /** When the control loop will act on each difference that it has seen. */
+  dueAt: Partial<Record<'scaleOutMs' | 'scaleInMs' | 'rebalanceMs', number>>;
   deleting: boolean;
 }
 
@@ -46,21 +56,45 @@ export type Settings = Required<
     'DefaultCooldown' | 'HealthCheckGracePeriod' | 'TerminationPolicies' | 'NewInstancesProtectedFromScaleIn'
   >
 > &
-  Pick<As.AutoScalingGroup, 'CapacityRebalance' | 'MaxInstanceLifetime' | 'InstanceLifecyclePolicy'> & {
+  Pick<
+    As.AutoScalingGroup,
+    | 'CapacityRebalance'
+    | 'MaxInstanceLifetime'
+    | 'InstanceLifecyclePolicy'
+    | 'AvailabilityZoneDistribution'
+    | 'InstanceMaintenancePolicy'
+  > & {
     HealthCheckType: string;
   };
 
 export interface Member {
   machine: Machine;
   state: As.LifecycleState;
-  source: LaunchSource;
+  source: MemberSource;
   protected: boolean;
   markedUnhealthy: boolean;
   inServiceSince: number | undefined;
-  /** Launched above desired capacity to balance the zones. Nothing is terminated for it until it is in service. */
-  rebalancing: boolean;
+  /** Set while it launches above desired capacity. Nothing is terminated for it until it is in service. */
+  extra: { reason: 'rebalancing' | 'uncounted' } | { reason: 'replacing'; replaces: string } | undefined;
+  /** Set once the group means to terminate it, as soon as a replacement is in service. */
+  replacement: { cause: string; maxHealthyPercentage: number } | undefined;
   /** The activity that is moving it, if any. A later one takes over from an earlier one. */
   activity: As.Activity | undefined;
+}
+
+export interface ScheduledAction {
+  /** Its `StartTime` is that of its next run. */
+  description: As.ScheduledUpdateGroupAction & { StartTime: Date };
+  lateMs: number;
+}
+
+export interface Refresh {
+  description: As.InstanceRefresh & { Preferences: As.RefreshPreferences };
+  /** The ids of the instances that it has yet to begin with. */
+  waiting: string[];
+  total: number;
+  /** When it fails, if only protected and standby instances are left until then. */
+  givesUpAt: number | undefined;
 }
 
 export type Transition = 'launch' | 'terminate';
@@ -85,21 +119,38 @@ export interface LifecycleAction extends WaitingHookView {
 
 /** What a test has done to a group's launches. */
 export interface Interference {
-  noCapacity?: boolean;
+  /** The zones that have none. */
+  noCapacity?: string[];
   zone?: string;
-  bootMs?: number;
+  shiftedZone?: string;
+  instanceType?: string;
+  hidden?: boolean;
 }
 
-export function findGroup(world: World, groupName: string | undefined): Group {
+export function findGroup(account: Account, groupName: string | undefined): Group {
   const name = required(groupName, 'autoScalingGroupName');
   return (
-    world.groups.get(name) ?? refuse(invalid(`AutoScalingGroup name not found - AutoScalingGroup '${name}' not found`))
+    account.groups.get(name) ??
+    refuse(invalid(`AutoScalingGroup name not found - AutoScalingGroup '${name}' not found`))
   );
+}
+
+export function findLiveGroup(account: Account, name: string | undefined): Group {
+  const group = findGroup(account, name);
+  if (group.deleting) throw invalid(`AutoScalingGroup ${group.name} is pending delete.`);
+  return group;
+}
+
+export function findMember(account: Account, id: string): { group: Group; member: Member } {
+  const group = account.groups.get(account.machines.get(id)?.group ?? '');
+  const member = group?.members.get(id);
+  if (!group || !member) throw invalid(`Instance Id not found - No managed instance found for instance ID: ${id}`);
+  return { group, member };
 }
 
 /** Whether it counts toward desired capacity. */
 export function isActive({ state }: Member): boolean {
-  return state === 'InService' || state.startsWith('Pending');
+  return state === 'InService' || state.startsWith('Pending') || state.includes('RootVolume');
 }
 
 /** Whether the warm pool lists it, and the group does not. */

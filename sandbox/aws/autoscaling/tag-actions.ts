@@ -1,6 +1,6 @@
 import type * as As from '@aws-sdk/client-auto-scaling';
 import { AwsError, invalid, noLongerThan, refuse, required } from '../errors';
-import type { Actions, World } from '../world';
+import type { Actions, Account } from '../account';
 import { describeTags, pageOf } from './describe';
 import { findGroup, type Group } from './state';
 
@@ -13,23 +13,23 @@ const FILTERS: Record<string, keyof As.TagDescription> = {
 
 export const groupTagActions = {
   /** A tag propagates to later launches only. */
-  CreateOrUpdateTags(world, input: As.CreateOrUpdateTagsType): void {
+  CreateOrUpdateTags(account, input: As.CreateOrUpdateTagsType): void {
     const updated = new Map<Group, Group['tags']>();
     for (const tag of required(input.Tags, 'tags')) {
-      const group = groupOf(world, tag);
+      const group = groupOf(account, tag);
       if (tag.PropagateAtLaunch === undefined) throw invalid('PropagateAtLaunch must be set for every tag.');
       updated.set(group, withTags(updated.get(group) ?? group.tags, [tag]));
     }
     for (const [group, tags] of updated) group.tags = tags;
   },
 
-  DeleteTags(world, input: As.DeleteTagsType): void {
-    const named = required(input.Tags, 'tags').map((tag) => ({ group: groupOf(world, tag), key: tag.Key ?? '' }));
+  DeleteTags(account, input: As.DeleteTagsType): void {
+    const named = required(input.Tags, 'tags').map((tag) => ({ group: groupOf(account, tag), key: tag.Key ?? '' }));
     for (const { group, key } of named) group.tags.delete(key);
   },
 
-  DescribeTags(world, input: As.DescribeTagsType): As.TagsType {
-    let found = [...world.groups.values()].flatMap(describeTags);
+  DescribeTags(account, input: As.DescribeTagsType): As.TagsType {
+    let found = [...account.groups.values()].flatMap(describeTags);
     for (const { Name = '', Values = [] } of input.Filters ?? []) {
       const field =
         FILTERS[Name] ??
@@ -55,7 +55,7 @@ export function withTags(existing: Group['tags'], added: As.Tag[]): Group['tags'
   return tags;
 }
 
-function groupOf(world: World, { ResourceId, ResourceType }: As.Tag): Group {
+function groupOf(account: Account, { ResourceId, ResourceType }: As.Tag): Group {
   if (ResourceType !== 'auto-scaling-group') throw invalid('The only supported resource type is auto-scaling-group.');
-  return findGroup(world, ResourceId);
+  return findGroup(account, ResourceId);
 }

@@ -1,7 +1,7 @@
 import type * as As from '@aws-sdk/client-auto-scaling';
 import type { Balancer } from '../balancers/balancer';
 import { invalid, refuse } from '../errors';
-import type { Actions, World } from '../world';
+import type { Actions, Account } from '../account';
 import { findGroup, type Group } from './state';
 
 type Request = Pick<As.CreateAutoScalingGroupType, 'AutoScalingGroupName' | 'TargetGroupARNs' | 'LoadBalancerNames'>;
@@ -13,23 +13,23 @@ export const trafficActions = {
   DetachLoadBalancerTargetGroups: detach,
   DetachLoadBalancers: detach,
 
-  DescribeLoadBalancerTargetGroups(world, input: Request): As.DescribeLoadBalancerTargetGroupsResponse {
-    const arns = [...findGroup(world, input.AutoScalingGroupName).targetGroupArns];
+  DescribeLoadBalancerTargetGroups(account, input: Request): As.DescribeLoadBalancerTargetGroupsResponse {
+    const arns = [...findGroup(account, input.AutoScalingGroupName).targetGroupArns];
     return { LoadBalancerTargetGroups: arns.map((arn) => ({ LoadBalancerTargetGroupARN: arn, State: 'InService' })) };
   },
 
-  DescribeLoadBalancers(world, input: Request): As.DescribeLoadBalancersResponse {
-    const names = [...findGroup(world, input.AutoScalingGroupName).classicBalancerNames];
+  DescribeLoadBalancers(account, input: Request): As.DescribeLoadBalancersResponse {
+    const names = [...findGroup(account, input.AutoScalingGroupName).classicBalancerNames];
     return { LoadBalancers: names.map((name) => ({ LoadBalancerName: name, State: 'InService' })) };
   },
 } satisfies Actions;
 
-function attach(world: World, input: Request): void {
-  attachBalancers(world, findGroup(world, input.AutoScalingGroupName), input);
+function attach(account: Account, input: Request): void {
+  attachBalancers(account, findGroup(account, input.AutoScalingGroupName), input);
 }
 
-export function attachBalancers(world: World, group: Group, input: Request): void {
-  const balancers = balancersIn(world, input);
+export function attachBalancers(account: Account, group: Group, input: Request): void {
+  const balancers = balancersIn(account, input);
   for (const arn of input.TargetGroupARNs ?? []) group.targetGroupArns.add(arn);
   for (const name of input.LoadBalancerNames ?? []) group.classicBalancerNames.add(name);
   for (const [id, { state }] of group.members) {
@@ -37,18 +37,18 @@ export function attachBalancers(world: World, group: Group, input: Request): voi
   }
 }
 
-function detach(world: World, input: Request): void {
-  const group = findGroup(world, input.AutoScalingGroupName);
-  const balancers = balancersIn(world, input);
+function detach(account: Account, input: Request): void {
+  const group = findGroup(account, input.AutoScalingGroupName);
+  const balancers = balancersIn(account, input);
   for (const arn of input.TargetGroupARNs ?? []) group.targetGroupArns.delete(arn);
   for (const name of input.LoadBalancerNames ?? []) group.classicBalancerNames.delete(name);
   for (const id of group.members.keys()) for (const balancer of balancers) void balancer.deregisterAll(id);
 }
 
-function balancersIn(world: World, { TargetGroupARNs = [], LoadBalancerNames = [] }: Request): Balancer[] {
+function balancersIn(account: Account, { TargetGroupARNs = [], LoadBalancerNames = [] }: Request): Balancer[] {
   const unknown = (what: string) =>
     refuse(invalid(`Provided ${what} may not be valid. Please ensure they exist and try again.`));
-  const targetGroups = TargetGroupARNs.map((arn) => world.targetGroups.get(arn) ?? unknown('Target Groups'));
+  const targetGroups = TargetGroupARNs.map((arn) => account.targetGroups.get(arn) ?? unknown('Target Groups'));
   if (targetGroups.some(({ targetType }) => targetType !== 'instance')) {
     throw invalid(
       "Provided Target Groups have invalid target type. Please ensure all provided Target Groups have target type of 'instance'.",
@@ -56,6 +56,6 @@ function balancersIn(world: World, { TargetGroupARNs = [], LoadBalancerNames = [
   }
   return [
     ...targetGroups,
-    ...LoadBalancerNames.map((name) => world.classicBalancers.get(name) ?? unknown('Load Balancers')),
+    ...LoadBalancerNames.map((name) => account.classicBalancers.get(name) ?? unknown('Load Balancers')),
   ];
 }

@@ -1,12 +1,12 @@
 import type * as As from '@aws-sdk/client-auto-scaling';
 import { AwsError, inRange, invalid } from '../errors';
-import type { Actions } from '../world';
+import type { Actions } from '../account';
 import { describeMember, pageOf } from './describe';
 import { findGroup, isListedInPool, isWarm } from './state';
 
 export const warmPoolActions = {
-  PutWarmPool(world, input: As.PutWarmPoolType): void {
-    const group = findGroup(world, input.AutoScalingGroupName);
+  PutWarmPool(account, input: As.PutWarmPoolType): void {
+    const group = findGroup(account, input.AutoScalingGroupName);
     const {
       MinSize = 0,
       PoolState = 'Stopped',
@@ -23,15 +23,15 @@ export const warmPoolActions = {
     };
   },
 
-  DescribeWarmPool(world, input: As.DescribeWarmPoolType): As.DescribeWarmPoolAnswer {
-    const group = findGroup(world, input.AutoScalingGroupName);
+  DescribeWarmPool(account, input: As.DescribeWarmPoolType): As.DescribeWarmPoolAnswer {
+    const group = findGroup(account, input.AutoScalingGroupName);
     const [members, NextToken] = pageOf([...group.members.values()].filter(isListedInPool), input, 50, 50);
-    const Instances = members.map((member) => describeMember(world, group, member));
+    const Instances = members.map((member) => describeMember(account, group, member));
     return { WarmPoolConfiguration: group.warmPool, Instances, NextToken };
   },
 
-  DeleteWarmPool(world, input: As.DeleteWarmPoolType): void {
-    const group = findGroup(world, input.AutoScalingGroupName);
+  DeleteWarmPool(account, input: As.DeleteWarmPoolType): void {
+    const group = findGroup(account, input.AutoScalingGroupName);
     if (!group.warmPool) throw invalid(`No warm pool found for Auto Scaling group ${group.name}`);
     if (!input.ForceDelete && [...group.members.values()].some(isWarm)) {
       throw new AwsError('ResourceInUse', 'You cannot delete a warm pool while there are instances in it.');

@@ -3,34 +3,34 @@ import { AwsError, inRange, noLongerThan, refuse, required } from '../errors';
 import { VPC_ID } from '../names';
 import { page } from '../paging';
 import { addTags, tagList, toTags } from '../tags';
-import type { Actions, World } from '../world';
+import type { Actions, Account } from '../account';
 import { ClassicBalancer } from './balancer';
 
 export const classicActions = {
-  CreateLoadBalancer(world, input: Elb.CreateAccessPointInput): Elb.CreateAccessPointOutput {
+  CreateLoadBalancer(account, input: Elb.CreateAccessPointInput): Elb.CreateAccessPointOutput {
     const name = noLongerThan(required(input.LoadBalancerName, 'loadBalancerName'), 'loadBalancerName', 32);
-    if (world.classicBalancers.has(name)) {
+    if (account.classicBalancers.has(name)) {
       throw new AwsError(
         'DuplicateLoadBalancerName',
         `Load Balancer named ${name} already exists and it is configured with different parameters.`,
       );
     }
-    const balancer = new ClassicBalancer(world.clock, name, toTags(input.Tags));
+    const balancer = new ClassicBalancer(account, name, toTags(input.Tags));
     balancer.listeners = required(input.Listeners, 'listeners');
-    balancer.zones = input.AvailabilityZones ?? world.zones;
-    world.classicBalancers.set(name, balancer);
-    return { DNSName: dnsName(world, balancer) };
+    balancer.zones = input.AvailabilityZones ?? account.zones;
+    account.classicBalancers.set(name, balancer);
+    return { DNSName: dnsName(account, balancer) };
   },
 
-  DeleteLoadBalancer(world, input: Elb.DeleteAccessPointInput): void {
-    world.classicBalancers.delete(required(input.LoadBalancerName, 'loadBalancerName'));
+  DeleteLoadBalancer(account, input: Elb.DeleteAccessPointInput): void {
+    account.classicBalancers.delete(required(input.LoadBalancerName, 'loadBalancerName'));
   },
 
-  DescribeLoadBalancers(world, input: Elb.DescribeAccessPointsInput): Elb.DescribeAccessPointsOutput {
-    const names = input.LoadBalancerNames?.length ? input.LoadBalancerNames : [...world.classicBalancers.keys()];
+  DescribeLoadBalancers(account, input: Elb.DescribeAccessPointsInput): Elb.DescribeAccessPointsOutput {
+    const names = input.LoadBalancerNames?.length ? input.LoadBalancerNames : [...account.classicBalancers.keys()];
     const size = inRange(input.PageSize ?? 400, 'pageSize', 1, 400);
     const [balancers, NextMarker] = page(
-      names.map((name) => findBalancer(world, name)),
+      names.map((name) => findBalancer(account, name)),
       size,
       input.Marker,
       'ValidationError',
@@ -38,7 +38,7 @@ export const classicActions = {
     return {
       LoadBalancerDescriptions: balancers.map((balancer) => ({
         LoadBalancerName: balancer.name,
-        DNSName: dnsName(world, balancer),
+        DNSName: dnsName(account, balancer),
         ListenerDescriptions: balancer.listeners.map((Listener) => ({ Listener, PolicyNames: [] })),
         AvailabilityZones: balancer.zones,
         VPCId: VPC_ID,
@@ -50,19 +50,19 @@ export const classicActions = {
   },
 
   DescribeLoadBalancerAttributes(
-    world,
+    account,
     input: Elb.DescribeLoadBalancerAttributesInput,
   ): Elb.DescribeLoadBalancerAttributesOutput {
     return {
-      LoadBalancerAttributes: { ConnectionDraining: findBalancer(world, input.LoadBalancerName).connectionDraining },
+      LoadBalancerAttributes: { ConnectionDraining: findBalancer(account, input.LoadBalancerName).connectionDraining },
     };
   },
 
   ModifyLoadBalancerAttributes(
-    world,
+    account,
     input: Elb.ModifyLoadBalancerAttributesInput,
   ): Elb.ModifyLoadBalancerAttributesOutput {
-    const balancer = findBalancer(world, input.LoadBalancerName);
+    const balancer = findBalancer(account, input.LoadBalancerName);
     const { Enabled = false, Timeout = 300 } =
       input.LoadBalancerAttributes?.ConnectionDraining ?? balancer.connectionDraining;
     balancer.connectionDraining = { Enabled, Timeout: inRange(Timeout, 'connectionDraining.timeout', 1, 3600) };
@@ -72,50 +72,53 @@ export const classicActions = {
     };
   },
 
-  RegisterInstancesWithLoadBalancer(world, input: Elb.RegisterEndPointsInput): Elb.RegisterEndPointsOutput {
-    const balancer = findBalancer(world, input.LoadBalancerName);
-    for (const id of knownIds(world, required(input.Instances, 'instances'))) balancer.register(id);
+  RegisterInstancesWithLoadBalancer(account, input: Elb.RegisterEndPointsInput): Elb.RegisterEndPointsOutput {
+    const balancer = findBalancer(account, input.LoadBalancerName);
+    for (const id of knownIds(account, required(input.Instances, 'instances'))) balancer.register(id);
     return { Instances: membersOf(balancer) };
   },
 
-  DeregisterInstancesFromLoadBalancer(world, input: Elb.DeregisterEndPointsInput): Elb.DeregisterEndPointsOutput {
-    const balancer = findBalancer(world, input.LoadBalancerName);
-    for (const id of knownIds(world, required(input.Instances, 'instances'))) void balancer.deregister(id);
+  DeregisterInstancesFromLoadBalancer(account, input: Elb.DeregisterEndPointsInput): Elb.DeregisterEndPointsOutput {
+    const balancer = findBalancer(account, input.LoadBalancerName);
+    for (const id of knownIds(account, required(input.Instances, 'instances'))) void balancer.deregister(id);
     return { Instances: membersOf(balancer) };
   },
 
   /** A terminated instance is left out, even if it is named. */
-  DescribeInstanceHealth(world, input: Elb.DescribeEndPointStateInput): Elb.DescribeEndPointStateOutput {
-    const balancer = findBalancer(world, input.LoadBalancerName);
-    const ids = input.Instances?.length ? knownIds(world, input.Instances) : balancer.targets().map(({ id }) => id);
-    const shown = ids.filter((id) => world.machines.get(id)?.state !== 'terminated');
-    return { InstanceStates: shown.map((id) => ({ InstanceId: id, ...healthOf(world, balancer, id) })) };
+  DescribeInstanceHealth(account, input: Elb.DescribeEndPointStateInput): Elb.DescribeEndPointStateOutput {
+    const balancer = findBalancer(account, input.LoadBalancerName);
+    const ids = input.Instances?.length ? knownIds(account, input.Instances) : balancer.targets().map(({ id }) => id);
+    const shown = ids.filter((id) => account.machines.get(id)?.state !== 'terminated');
+    return { InstanceStates: shown.map((id) => ({ InstanceId: id, ...healthOf(account, balancer, id) })) };
   },
 
-  AddTags(world, input: Elb.AddTagsInput): void {
-    const balancers = required(input.LoadBalancerNames, 'loadBalancerNames').map((name) => findBalancer(world, name));
+  AddTags(account, input: Elb.AddTagsInput): void {
+    const balancers = required(input.LoadBalancerNames, 'loadBalancerNames').map((name) => findBalancer(account, name));
     for (const { tags } of balancers) addTags(tags, toTags(input.Tags));
   },
 
-  DescribeTags(world, input: Elb.DescribeTagsInput): Elb.DescribeTagsOutput {
+  DescribeTags(account, input: Elb.DescribeTagsInput): Elb.DescribeTagsOutput {
     const names = noLongerThan(required(input.LoadBalancerNames, 'loadBalancerNames'), 'loadBalancerNames', 20);
     return {
-      TagDescriptions: names.map((name) => ({ LoadBalancerName: name, Tags: tagList(findBalancer(world, name).tags) })),
+      TagDescriptions: names.map((name) => ({
+        LoadBalancerName: name,
+        Tags: tagList(findBalancer(account, name).tags),
+      })),
     };
   },
 } satisfies Actions;
 
-function findBalancer(world: World, balancerName: string | undefined): ClassicBalancer {
+function findBalancer(account: Account, balancerName: string | undefined): ClassicBalancer {
   const name = required(balancerName, 'loadBalancerName');
   return (
-    world.classicBalancers.get(name) ??
+    account.classicBalancers.get(name) ??
     refuse(new AwsError('LoadBalancerNotFound', `There is no ACTIVE Load Balancer named '${name}'`))
   );
 }
 
-function knownIds(world: World, instances: Elb.Instance[]): string[] {
+function knownIds(account: Account, instances: Elb.Instance[]): string[] {
   return instances.map(({ InstanceId: id = '' }) =>
-    world.machines.has(id) ? id : refuse(new AwsError('InvalidInstance', `Could not find EC2 instance ${id}.`)),
+    account.machines.has(id) ? id : refuse(new AwsError('InvalidInstance', `Could not find EC2 instance ${id}.`)),
   );
 }
 
@@ -124,7 +127,7 @@ function membersOf(balancer: ClassicBalancer): Elb.Instance[] {
   return balancer.targets().flatMap(({ id, drained }) => (drained ? [] : { InstanceId: id }));
 }
 
-function healthOf(world: World, balancer: ClassicBalancer, id: string): Elb.InstanceState {
+function healthOf(account: Account, balancer: ClassicBalancer, id: string): Elb.InstanceState {
   const target = balancer.find(id);
   if (!target) {
     return {
@@ -133,8 +136,14 @@ function healthOf(world: World, balancer: ClassicBalancer, id: string): Elb.Inst
       Description: 'Instance is not currently registered with the LoadBalancer.',
     };
   }
-  if (world.machines.get(id)?.state !== 'running') {
+  if (account.machines.get(id)?.state !== 'running') {
     return { State: 'OutOfService', ReasonCode: 'Instance', Description: 'Instance is in stopped state.' };
+  }
+  if (!target.drained && target.health === 'initial')
+    return { State: 'OutOfService', ReasonCode: 'ELB', Description: 'Instance registration is still in progress.' };
+  if (!target.drained && target.health === 'unhealthy') {
+    const Description = 'Instance has failed at least the UnhealthyThreshold number of health checks consecutively.';
+    return { State: 'OutOfService', ReasonCode: 'Instance', Description };
   }
   return {
     State: 'InService',
@@ -143,6 +152,6 @@ function healthOf(world: World, balancer: ClassicBalancer, id: string): Elb.Inst
   };
 }
 
-function dnsName(world: World, { name }: ClassicBalancer): string {
-  return `${name}.${world.region}.elb.invalid`;
+function dnsName(account: Account, { name }: ClassicBalancer): string {
+  return `${name}.${account.region}.elb.invalid`;
 }

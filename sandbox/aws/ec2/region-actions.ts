@@ -1,17 +1,18 @@
 import type * as Ec2 from '@aws-sdk/client-ec2';
-import { ACCOUNT, subnetOf, VPC_ID } from '../names';
-import type { Actions } from '../world';
+import { ACCOUNT_ID, subnetOf, VPC_ID, zoneIdOf } from '../names';
+import type { Actions } from '../account';
 import { given } from './input';
 import { checkImage } from './templates';
 
 /** What the region holds from the start: zones, one VPC with a subnet in each zone, and images. */
 export const regionActions = {
-  DescribeAvailabilityZones(world, input: Ec2.DescribeAvailabilityZonesRequest): Ec2.DescribeAvailabilityZonesResult {
-    const zones = world.zones.filter((zone) => input.ZoneNames?.includes(zone) ?? true);
+  DescribeAvailabilityZones(account, input: Ec2.DescribeAvailabilityZonesRequest): Ec2.DescribeAvailabilityZonesResult {
+    const zones = account.zones.filter((zone) => input.ZoneNames?.includes(zone) ?? true);
     return {
       AvailabilityZones: zones.map((ZoneName) => ({
         ZoneName,
-        RegionName: world.region,
+        ZoneId: zoneIdOf(ZoneName),
+        RegionName: account.region,
         State: 'available',
         ZoneType: 'availability-zone',
       })),
@@ -20,40 +21,42 @@ export const regionActions = {
 
   DescribeVpcs(): Ec2.DescribeVpcsResult {
     return {
-      Vpcs: [{ VpcId: VPC_ID, CidrBlock: '127.0.0.0/8', IsDefault: true, State: 'available', OwnerId: ACCOUNT }],
+      Vpcs: [{ VpcId: VPC_ID, CidrBlock: '127.0.0.0/8', IsDefault: true, State: 'available', OwnerId: ACCOUNT_ID }],
     };
   },
 
-  DescribeSubnets(world, input: Ec2.DescribeSubnetsRequest): Ec2.DescribeSubnetsResult {
-    const zones = world.zones.filter((zone) => input.SubnetIds?.includes(subnetOf(zone)) ?? true);
+  DescribeSubnets(account, input: Ec2.DescribeSubnetsRequest): Ec2.DescribeSubnetsResult {
+    const zones = account.zones.filter((zone) => input.SubnetIds?.includes(subnetOf(zone)) ?? true);
     return {
       Subnets: zones.map((zone) => ({
         SubnetId: subnetOf(zone),
         AvailabilityZone: zone,
         VpcId: VPC_ID,
+        DefaultForAz: true,
         State: 'available',
       })),
     };
   },
 
-  /** Without ids it lists the images that instances have used. */
-  DescribeImages(world, input: Ec2.DescribeImagesRequest): Ec2.DescribeImagesResult {
-    const used = [...world.machines.values()]
-      .map(({ image }) => image)
-      .filter((id) => !world.deregisteredImages.has(id));
-    const ids = new Set(input.ImageIds?.length ? input.ImageIds.map((id) => checkImage(world, id)) : used);
+  /** Without ids it lists the images that instances have used, or those that the filter `image-id` names. */
+  DescribeImages(account, input: Ec2.DescribeImagesRequest): Ec2.DescribeImagesResult {
+    const filtered = input.Filters?.find(({ Name }) => Name === 'image-id')?.Values;
+    const used = (filtered ?? [...account.machines.values()].map(({ image }) => image)).filter(
+      (id) => id.startsWith('ami-') && !account.deregisteredImages.has(id),
+    );
+    const ids = new Set(input.ImageIds?.length ? input.ImageIds.map((id) => checkImage(account, id)) : used);
     return {
       Images: [...ids].map((id) => ({
         ImageId: id,
         Name: id,
         State: 'available',
-        OwnerId: ACCOUNT,
+        OwnerId: ACCOUNT_ID,
         Architecture: 'x86_64',
       })),
     };
   },
 
-  DeregisterImage(world, input: Ec2.DeregisterImageRequest): void {
-    world.deregisteredImages.add(checkImage(world, given(input.ImageId, 'ImageId')));
+  DeregisterImage(account, input: Ec2.DeregisterImageRequest): void {
+    account.deregisteredImages.add(checkImage(account, given(input.ImageId, 'ImageId')));
   },
 } satisfies Actions;

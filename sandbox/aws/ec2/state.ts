@@ -3,7 +3,7 @@ import type { Tags } from '../tags';
 import type { InstanceState } from '../types';
 
 /** What an instance is made from. */
-export interface Blueprint {
+export interface LaunchSpec {
   image: string;
   instanceType: string;
   /** In base64. */
@@ -13,7 +13,7 @@ export interface Blueprint {
 }
 
 /** An instance as EC2 sees it. What Auto Scaling knows of it is in its `Member`. */
-export interface Machine extends Blueprint {
+export interface Machine extends LaunchSpec {
   id: string;
   reservationId: string;
   zone: string;
@@ -22,6 +22,25 @@ export interface Machine extends Blueprint {
   launched: Date;
   state: InstanceState;
   group: string | undefined;
+  /** The group that it is in, or was in last. Its timings and switches are that group's. */
+  lastGroup: string | undefined;
+  /** When a group's health check finds that it has gone. */
+  missedAt: number;
+  scheduledEvents: ScheduledEvent[];
+}
+
+export interface ScheduledEvent {
+  id: string;
+  start: Date;
+  outcome: 'Canceled' | 'Completed' | undefined;
+}
+
+/** The address of a terminated instance, which a later launch of the same group in the same zone can get. */
+export interface FreeAddress {
+  privateIp: string;
+  zone: string;
+  group: string | undefined;
+  from: number;
 }
 
 export interface TemplateVersion {
@@ -36,8 +55,10 @@ export interface Template {
   name: string;
   created: Date;
   defaultVersion: number;
-  /** Oldest first: version N is at index N - 1. */
+  /** Oldest first, without those that were deleted. */
   versions: TemplateVersion[];
+  /** The number of a deleted version is not given again. */
+  lastNumber: number;
   tags: Tags;
 }
 

@@ -1,9 +1,9 @@
 import type { ResponseLaunchTemplateData } from '@aws-sdk/client-ec2';
 import { AwsError, refuse } from '../errors';
 import { readParameter } from '../ssm/parameter-actions';
-import type { World } from '../world';
+import type { Account } from '../account';
 import { badValue, given, tagsFor } from './input';
-import type { Blueprint, Template, TemplateVersion } from './state';
+import type { LaunchSpec, Template, TemplateVersion } from './state';
 
 const ALIAS = 'resolve:ssm:';
 
@@ -12,19 +12,24 @@ export interface TemplateReference {
   LaunchTemplateName?: string;
 }
 
-export function findTemplate(world: World, { LaunchTemplateId: id, LaunchTemplateName }: TemplateReference): Template {
+export function findTemplate(
+  account: Account,
+  { LaunchTemplateId: id, LaunchTemplateName }: TemplateReference,
+): Template {
   const missing = (code: string, what: string) =>
     refuse(new AwsError(code, `The specified launch template, with template ${what}, does not exist.`));
-  if (id !== undefined) return world.templates.get(id) ?? missing('InvalidLaunchTemplateId.NotFound', `ID ${id}`);
+  if (id !== undefined) return account.templates.get(id) ?? missing('InvalidLaunchTemplateId.NotFound', `ID ${id}`);
   const name = given(LaunchTemplateName, 'LaunchTemplateName or LaunchTemplateId');
-  const template = [...world.templates.values()].find((candidate) => candidate.name === name);
+  const template = [...account.templates.values()].find((candidate) => candidate.name === name);
   return template ?? missing('InvalidLaunchTemplateName.NotFoundException', `name ${name}`);
 }
 
+export const latestOf = ({ versions }: Template) => versions.at(-1)?.number ?? 0;
+
 export function findVersion(template: Template, version = '$Default'): TemplateVersion {
-  const aliases: Record<string, number> = { $Latest: template.versions.length, $Default: template.defaultVersion };
+  const aliases: Record<string, number> = { $Latest: latestOf(template), $Default: template.defaultVersion };
   return (
-    template.versions[(aliases[version] ?? Number(version)) - 1] ??
+    template.versions.find(({ number }) => number === (aliases[version] ?? Number(version))) ??
     refuse(
       new AwsError('InvalidLaunchTemplateId.VersionNotFound', `Could not find launch template version ${version}.`),
     )
@@ -32,27 +37,27 @@ export function findVersion(template: Template, version = '$Default'): TemplateV
 }
 
 /** A template can name a parameter in place of an image. It is read anew at each launch. */
-export function resolveImage(world: World, image: string): string {
+export function resolveImage(account: Account, image: string): string {
   if (!image.startsWith(ALIAS)) return image;
   const name = image.slice(ALIAS.length);
   return (
-    readParameter(world, name)?.Value ?? refuse(badValue(`The following supplied parameters do not exist: ${name}`))
+    readParameter(account, name)?.Value ?? refuse(badValue(`The following supplied parameters do not exist: ${name}`))
   );
 }
 
 /** Every id of the right form names an image, until it is deregistered. */
-export function checkImage(world: World, image: string): string {
+export function checkImage(account: Account, image: string): string {
   if (!image.startsWith('ami-'))
     throw new AwsError('InvalidAMIID.Malformed', `Invalid id: "${image}" (expecting "ami-...")`);
-  if (world.deregisteredImages.has(image)) {
+  if (account.deregisteredImages.has(image)) {
     throw new AwsError('InvalidAMIID.NotFound', `The image id '[${image}]' does not exist`);
   }
   return image;
 }
 
-export function blueprintFrom(world: World, data: ResponseLaunchTemplateData): Blueprint {
+export function specFromData(account: Account, data: ResponseLaunchTemplateData): LaunchSpec {
   return {
-    image: checkImage(world, resolveImage(world, given(data.ImageId, 'ImageId'))),
+    image: checkImage(account, resolveImage(account, given(data.ImageId, 'ImageId'))),
     instanceType: data.InstanceType ?? 'm1.small',
     userData: data.UserData ?? '',
     spot: data.InstanceMarketOptions?.MarketType === 'spot',
@@ -60,9 +65,9 @@ export function blueprintFrom(world: World, data: ResponseLaunchTemplateData): B
   };
 }
 
-export function templateBlueprint(world: World, template: Template, version: TemplateVersion): Blueprint {
-  const blueprint = blueprintFrom(world, version.data);
-  blueprint.tags.set('aws:ec2launchtemplate:id', template.id);
-  blueprint.tags.set('aws:ec2launchtemplate:version', String(version.number));
-  return blueprint;
+export function specFromTemplate(account: Account, template: Template, version: TemplateVersion): LaunchSpec {
+  const spec = specFromData(account, version.data);
+  spec.tags.set('aws:ec2launchtemplate:id', template.id);
+  spec.tags.set('aws:ec2launchtemplate:version', String(version.number));
+  return spec;
 }

@@ -3,15 +3,15 @@ import { AwsError, refuse } from '../errors';
 import { newId } from '../names';
 import { page } from '../paging';
 import { tagList } from '../tags';
-import type { Actions, World } from '../world';
+import type { Actions, Account } from '../account';
 import { applyFilters, given, tagsFor } from './input';
 import { findMachines } from './instance-actions';
 import type { Volume } from './state';
 
 export const volumeActions = {
-  CreateVolume(world, input: Ec2.CreateVolumeRequest): Ec2.Volume {
+  CreateVolume(account, input: Ec2.CreateVolumeRequest): Ec2.Volume {
     const zone = given(input.AvailabilityZone, 'zone');
-    if (!world.zones.includes(zone)) throw new AwsError('InvalidZone.NotFound', `The zone '${zone}' does not exist.`);
+    if (!account.zones.includes(zone)) throw new AwsError('InvalidZone.NotFound', `The zone '${zone}' does not exist.`);
     const volume: Volume = {
       id: newId('vol'),
       zone,
@@ -21,14 +21,14 @@ export const volumeActions = {
       tags: tagsFor('volume', input.TagSpecifications),
       attachment: undefined,
     };
-    world.volumes.set(volume.id, volume);
+    account.volumes.set(volume.id, volume);
     return describeVolume(volume);
   },
 
-  AttachVolume(world, input: Ec2.AttachVolumeRequest): Ec2.VolumeAttachment {
-    const volume = findVolume(world, input.VolumeId);
+  AttachVolume(account, input: Ec2.AttachVolumeRequest): Ec2.VolumeAttachment {
+    const volume = findVolume(account, input.VolumeId);
     const instanceId = given(input.InstanceId, 'instance');
-    const [machine] = findMachines(world, [instanceId]);
+    const [machine] = findMachines(account, [instanceId]);
     if (volume.attachment) throw new AwsError('VolumeInUse', `${volume.id} is already attached to an instance`);
     if (machine?.state !== 'running' && machine?.state !== 'stopped') {
       throw new AwsError('IncorrectState', `Instance '${instanceId}' is not 'running'.`);
@@ -41,16 +41,18 @@ export const volumeActions = {
     return { ...describeAttachments(volume)[0], State: 'attaching' };
   },
 
-  DetachVolume(world, input: Ec2.DetachVolumeRequest): Ec2.VolumeAttachment {
-    const volume = findVolume(world, input.VolumeId);
+  DetachVolume(account, input: Ec2.DetachVolumeRequest): Ec2.VolumeAttachment {
+    const volume = findVolume(account, input.VolumeId);
     const [attachment] = describeAttachments(volume);
     if (!attachment) throw new AwsError('IncorrectState', `Volume '${volume.id}' is in the 'available' state.`);
     volume.attachment = undefined;
     return { ...attachment, State: 'detaching' };
   },
 
-  DescribeVolumes(world, input: Ec2.DescribeVolumesRequest): Ec2.DescribeVolumesResult {
-    const named = input.VolumeIds?.length ? input.VolumeIds.map((id) => findVolume(world, id)) : world.volumes.values();
+  DescribeVolumes(account, input: Ec2.DescribeVolumesRequest): Ec2.DescribeVolumesResult {
+    const named = input.VolumeIds?.length
+      ? input.VolumeIds.map((id) => findVolume(account, id))
+      : account.volumes.values();
     const found = applyFilters(named, input.Filters, {
       'volume-id': (volume) => volume.id,
       'availability-zone': (volume) => volume.zone,
@@ -62,9 +64,11 @@ export const volumeActions = {
   },
 } satisfies Actions;
 
-function findVolume(world: World, volumeId: string | undefined): Volume {
+function findVolume(account: Account, volumeId: string | undefined): Volume {
   const id = given(volumeId, 'volume');
-  return world.volumes.get(id) ?? refuse(new AwsError('InvalidVolume.NotFound', `The volume '${id}' does not exist.`));
+  return (
+    account.volumes.get(id) ?? refuse(new AwsError('InvalidVolume.NotFound', `The volume '${id}' does not exist.`))
+  );
 }
 
 function stateOf(volume: Volume): Ec2.VolumeState {

@@ -1,5 +1,4 @@
-import { randomUUID } from 'node:crypto';
-import type { Machine } from '../ec2/state';
+import type { Machine, ScheduledEvent } from '../ec2/state';
 import { arn } from '../names';
 import type { InstanceState } from '../types';
 import type { EventContent } from './bus';
@@ -31,20 +30,24 @@ export function rebalanceEvent(machine: Machine): EventContent {
   };
 }
 
-export function scheduledChangeEvent(region: string, ids: string[], start: Date): EventContent {
+export function scheduledChangeEvent(region: string, ids: string[], event: ScheduledEvent): EventContent {
   const code = 'AWS_EC2_INSTANCE_RETIREMENT_SCHEDULED';
+  const isOver = event.outcome !== undefined;
   return {
     source: 'aws.health',
     'detail-type': 'AWS Health Event',
     resources: ids,
     detail: {
-      eventArn: `arn:aws:health:${region}::event/EC2/${code}/${code}_${randomUUID()}`,
+      eventArn: `arn:aws:health:${region}::event/EC2/${code}/${code}_${event.id}`,
       service: 'EC2',
       eventTypeCode: code,
       eventTypeCategory: 'scheduledChange',
-      startTime: start.toUTCString(),
+      statusCode: isOver ? 'closed' : 'upcoming',
+      startTime: event.start.toUTCString(),
+      endTime: new Date(Number(event.start) + 2 * 3600_000).toUTCString(),
+      lastUpdatedTime: new Date().toUTCString(),
       eventDescription: [{ language: 'en_US', latestDescription: 'The instances are scheduled for retirement.' }],
-      affectedEntities: ids.map((entityValue) => ({ entityValue })),
+      affectedEntities: ids.map((entityValue) => ({ entityValue, status: isOver ? 'RESOLVED' : 'PENDING' })),
     },
   };
 }

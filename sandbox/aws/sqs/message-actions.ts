@@ -1,26 +1,26 @@
 import { createHash } from 'node:crypto';
 import type * as Sqs from '@aws-sdk/client-sqs';
 import { AwsError, refuse } from '../errors';
-import { ACCOUNT, matchesWildcard } from '../names';
-import type { Actions } from '../world';
+import { ACCOUNT_ID, matchesWildcard } from '../names';
+import type { Actions } from '../account';
 import { findQueue, type Message, type Queue } from './queue';
 
 /** How often a long poll looks at its queue. */
 const POLL_MS = 20;
 
 export const messageActions = {
-  SendMessage(world, input: Sqs.SendMessageRequest): Sqs.SendMessageResult {
-    return send(findQueue(world, input.QueueUrl), input);
+  SendMessage(account, input: Sqs.SendMessageRequest): Sqs.SendMessageResult {
+    return send(findQueue(account, input.QueueUrl), input);
   },
 
-  SendMessageBatch(world, input: Sqs.SendMessageBatchRequest): Sqs.SendMessageBatchResult {
-    const queue = findQueue(world, input.QueueUrl);
+  SendMessageBatch(account, input: Sqs.SendMessageBatchRequest): Sqs.SendMessageBatchResult {
+    const queue = findQueue(account, input.QueueUrl);
     return batch(input.Entries, (entry) => send(queue, entry));
   },
 
   /** A long poll whose client has gone away takes no message. */
-  async ReceiveMessage(world, input: Sqs.ReceiveMessageRequest, { signal }): Promise<Sqs.ReceiveMessageResult> {
-    const queue = findQueue(world, input.QueueUrl);
+  async ReceiveMessage(account, input: Sqs.ReceiveMessageRequest, { signal }): Promise<Sqs.ReceiveMessageResult> {
+    const queue = findQueue(account, input.QueueUrl);
     const max = within(input.MaxNumberOfMessages ?? 1, 'MaxNumberOfMessages', 1, 10);
     const wait = within(
       input.WaitTimeSeconds ?? queue.setting('ReceiveMessageWaitTimeSeconds'),
@@ -39,32 +39,32 @@ export const messageActions = {
       const messages = queue.receive(max, visibility);
       if (messages.length > 0) return { Messages: messages.map((message) => describeMessage(message, input)) };
       if (Date.now() >= deadline) break;
-      await world.clock.sleep(POLL_MS);
+      await account.clock.sleep(POLL_MS);
     }
     return {};
   },
 
-  DeleteMessage(world, input: Sqs.DeleteMessageRequest): void {
-    findQueue(world, input.QueueUrl).delete(given(input.ReceiptHandle, 'ReceiptHandle'));
+  DeleteMessage(account, input: Sqs.DeleteMessageRequest): void {
+    findQueue(account, input.QueueUrl).delete(given(input.ReceiptHandle, 'ReceiptHandle'));
   },
 
-  DeleteMessageBatch(world, input: Sqs.DeleteMessageBatchRequest): Sqs.DeleteMessageBatchResult {
-    const queue = findQueue(world, input.QueueUrl);
+  DeleteMessageBatch(account, input: Sqs.DeleteMessageBatchRequest): Sqs.DeleteMessageBatchResult {
+    const queue = findQueue(account, input.QueueUrl);
     return batch(input.Entries, (entry) => {
       queue.delete(given(entry.ReceiptHandle, 'ReceiptHandle'));
       return {};
     });
   },
 
-  ChangeMessageVisibility(world, input: Sqs.ChangeMessageVisibilityRequest): object {
-    return changeVisibility(findQueue(world, input.QueueUrl), input);
+  ChangeMessageVisibility(account, input: Sqs.ChangeMessageVisibilityRequest): object {
+    return changeVisibility(findQueue(account, input.QueueUrl), input);
   },
 
   ChangeMessageVisibilityBatch(
-    world,
+    account,
     input: Sqs.ChangeMessageVisibilityBatchRequest,
   ): Sqs.ChangeMessageVisibilityBatchResult {
-    const queue = findQueue(world, input.QueueUrl);
+    const queue = findQueue(account, input.QueueUrl);
     return batch(input.Entries, (entry) => changeVisibility(queue, entry));
   },
 } satisfies Actions;
@@ -121,7 +121,7 @@ type Wanted = Partial<Record<'AttributeNames' | 'MessageSystemAttributeNames' | 
 
 function describeMessage(message: Message, wanted: Wanted): Sqs.Message {
   const system = {
-    SenderId: ACCOUNT,
+    SenderId: ACCOUNT_ID,
     SentTimestamp: String(message.sentAt),
     ApproximateReceiveCount: String(message.receiveCount),
     ApproximateFirstReceiveTimestamp: String(message.firstReceivedAt),

@@ -2,7 +2,7 @@ import type * as Sqs from '@aws-sdk/client-sqs';
 import { AwsError } from '../errors';
 import { page } from '../paging';
 import { addTags } from '../tags';
-import type { Actions, World } from '../world';
+import type { Actions, Account } from '../account';
 import { findQueue, isInFlight, Queue, queueByArn, type RedrivePolicy } from './queue';
 
 const RANGES: Record<string, [min: number, max: number]> = {
@@ -26,14 +26,14 @@ const TEXTS = [
 export const queueActions = {
   /** Safe to repeat, as long as the attributes that it gives are those that the queue has. */
   CreateQueue(
-    world,
+    account,
     { QueueName: name = '', Attributes = {}, tags = {} }: Sqs.CreateQueueRequest,
   ): Sqs.CreateQueueResult {
     if (name.length > 80 || !(Attributes.FifoQueue === 'true' ? /^[\w-]+\.fifo$/ : /^[\w-]+$/).test(name)) {
       const message = 'Can only include alphanumeric characters, hyphens, or underscores. 1 to 80 in length';
       throw new AwsError('InvalidParameterValue', message);
     }
-    const existing = world.queues.get(name);
+    const existing = account.queues.get(name);
     if (existing) {
       const [different] =
         Object.entries(Attributes).find(([key, value]) => existing.attributes.get(key) !== value) ?? [];
@@ -41,36 +41,36 @@ export const queueActions = {
       const message = `A queue already exists with the same name and a different value for attribute ${different}`;
       throw new AwsError('QueueNameExists', message);
     }
-    const queue = new Queue(world, name);
-    setAttributes(world, queue, Attributes);
+    const queue = new Queue(account, name);
+    setAttributes(account, queue, Attributes);
     addTags(queue.tags, Object.entries(tags));
-    world.queues.set(name, queue);
+    account.queues.set(name, queue);
     return { QueueUrl: queue.url };
   },
 
-  GetQueueUrl(world, input: Sqs.GetQueueUrlRequest): Sqs.GetQueueUrlResult {
-    return { QueueUrl: findQueue(world, input.QueueName).url };
+  GetQueueUrl(account, input: Sqs.GetQueueUrlRequest): Sqs.GetQueueUrlResult {
+    return { QueueUrl: findQueue(account, input.QueueName).url };
   },
 
   ListQueues(
-    world,
+    account,
     { QueueNamePrefix = '', MaxResults = 1000, NextToken: token }: Sqs.ListQueuesRequest,
   ): Sqs.ListQueuesResult {
-    const found = [...world.queues.values()].filter(({ name }) => name.startsWith(QueueNamePrefix));
+    const found = [...account.queues.values()].filter(({ name }) => name.startsWith(QueueNamePrefix));
     const [queues, NextToken] = page(found, MaxResults, token, 'InvalidParameterValue');
     return { QueueUrls: queues.length > 0 ? queues.map(({ url }) => url) : undefined, NextToken };
   },
 
-  DeleteQueue(world, input: Sqs.DeleteQueueRequest): void {
-    world.queues.delete(findQueue(world, input.QueueUrl).name);
+  DeleteQueue(account, input: Sqs.DeleteQueueRequest): void {
+    account.queues.delete(findQueue(account, input.QueueUrl).name);
   },
 
-  PurgeQueue(world, input: Sqs.PurgeQueueRequest): void {
-    findQueue(world, input.QueueUrl).messages.clear();
+  PurgeQueue(account, input: Sqs.PurgeQueueRequest): void {
+    findQueue(account, input.QueueUrl).messages.clear();
   },
 
-  GetQueueAttributes(world, input: Sqs.GetQueueAttributesRequest): Sqs.GetQueueAttributesResult {
-    const queue = findQueue(world, input.QueueUrl);
+  GetQueueAttributes(account, input: Sqs.GetQueueAttributesRequest): Sqs.GetQueueAttributesResult {
+    const queue = findQueue(account, input.QueueUrl);
     const messages = [...queue.messages.values()];
     const visible = messages.filter(({ visibleAt }) => visibleAt <= Date.now()).length;
     const inFlight = messages.filter(isInFlight).length;
@@ -89,30 +89,30 @@ export const queueActions = {
     return { Attributes: chosen.length > 0 ? Object.fromEntries(chosen) : undefined };
   },
 
-  SetQueueAttributes(world, input: Sqs.SetQueueAttributesRequest): void {
-    setAttributes(world, findQueue(world, input.QueueUrl), input.Attributes ?? {});
+  SetQueueAttributes(account, input: Sqs.SetQueueAttributesRequest): void {
+    setAttributes(account, findQueue(account, input.QueueUrl), input.Attributes ?? {});
   },
 
-  TagQueue(world, input: Sqs.TagQueueRequest): void {
-    addTags(findQueue(world, input.QueueUrl).tags, Object.entries(input.Tags ?? {}));
+  TagQueue(account, input: Sqs.TagQueueRequest): void {
+    addTags(findQueue(account, input.QueueUrl).tags, Object.entries(input.Tags ?? {}));
   },
 
-  UntagQueue(world, input: Sqs.UntagQueueRequest): void {
-    const { tags } = findQueue(world, input.QueueUrl);
+  UntagQueue(account, input: Sqs.UntagQueueRequest): void {
+    const { tags } = findQueue(account, input.QueueUrl);
     for (const key of input.TagKeys ?? []) tags.delete(key);
   },
 
-  ListQueueTags(world, input: Sqs.ListQueueTagsRequest): Sqs.ListQueueTagsResult {
-    const { tags } = findQueue(world, input.QueueUrl);
+  ListQueueTags(account, input: Sqs.ListQueueTagsRequest): Sqs.ListQueueTagsResult {
+    const { tags } = findQueue(account, input.QueueUrl);
     return { Tags: tags.size > 0 ? Object.fromEntries(tags) : undefined };
   },
 } satisfies Actions;
 
 /** An empty value removes a policy. */
-function setAttributes(world: World, queue: Queue, attributes: Record<string, string>): void {
+function setAttributes(account: Account, queue: Queue, attributes: Record<string, string>): void {
   for (const [name, value] of Object.entries(attributes)) {
     checkName(name);
-    if (!isValid(world, name, value))
+    if (!isValid(account, name, value))
       throw new AwsError('InvalidAttributeValue', `Invalid value for the parameter ${name}.`);
   }
   for (const [name, value] of Object.entries(attributes)) {
@@ -126,14 +126,15 @@ function checkName(name: string): void {
     throw new AwsError('InvalidAttributeName', `Unknown Attribute ${name}.`);
 }
 
-function isValid(world: World, name: string, value: string): boolean {
+function isValid(account: Account, name: string, value: string): boolean {
   const range = RANGES[name];
   if (range) return /^\d+$/.test(value) && Number(value) >= range[0] && Number(value) <= range[1];
   if (value === '' || !name.endsWith('Policy')) return true;
   try {
     const { deadLetterTargetArn, maxReceiveCount } = JSON.parse(value) as RedrivePolicy;
     return (
-      name !== 'RedrivePolicy' || (queueByArn(world, deadLetterTargetArn) !== undefined && Number(maxReceiveCount) >= 1)
+      name !== 'RedrivePolicy' ||
+      (queueByArn(account, deadLetterTargetArn) !== undefined && Number(maxReceiveCount) >= 1)
     );
   } catch {
     return false;

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { MessageAttributeValue } from '@aws-sdk/client-sqs';
 import { AwsError } from '../errors';
-import { ACCOUNT, arn, randomHex } from '../names';
+import { ACCOUNT_ID, arn, randomHex } from '../names';
 import type { Tags } from '../tags';
 import type { MessageView } from '../types';
-import type { World } from '../world';
+import type { Account } from '../account';
 
 export interface Message {
   id: string;
@@ -41,11 +41,11 @@ export class Queue {
   readonly messages = new Map<string, Message>();
 
   constructor(
-    private readonly world: World,
+    private readonly account: Account,
     readonly name: string,
   ) {
-    this.url = `${world.endpoint}/${ACCOUNT}/${name}`;
-    this.arn = arn('sqs', world.region, name);
+    this.url = `${account.endpoint}/${ACCOUNT_ID}/${name}`;
+    this.arn = arn('sqs', account.region, name);
   }
 
   setting(name: keyof typeof DEFAULT_ATTRIBUTES): number {
@@ -73,7 +73,7 @@ export class Queue {
   receive(max: number, visibilitySeconds: number): Message[] {
     const now = Date.now();
     const redrive = JSON.parse(this.attributes.get('RedrivePolicy') ?? '{}') as RedrivePolicy;
-    const deadLetters = queueByArn(this.world, redrive.deadLetterTargetArn);
+    const deadLetters = queueByArn(this.account, redrive.deadLetterTargetArn);
     const received: Message[] = [];
     for (const message of this.messages.values()) {
       if (received.length === max) break;
@@ -138,13 +138,13 @@ export function isInFlight(message: Message): boolean {
   return message.handle !== undefined && message.visibleAt > Date.now();
 }
 
-export function queueByArn(world: World, queueArn: string | undefined): Queue | undefined {
-  const queue = world.queues.get(queueArn?.split(':').at(-1) ?? '');
+export function queueByArn(account: Account, queueArn: string | undefined): Queue | undefined {
+  const queue = account.queues.get(queueArn?.split(':').at(-1) ?? '');
   return queue?.arn === queueArn ? queue : undefined;
 }
 
-export function findQueue(world: World, nameOrUrl: string | undefined): Queue {
-  const queue = world.queues.get(nameOrUrl?.split('/').at(-1) ?? '');
+export function findQueue(account: Account, nameOrUrl: string | undefined): Queue {
+  const queue = account.queues.get(nameOrUrl?.split('/').at(-1) ?? '');
   if (!queue) throw new AwsError('QueueDoesNotExist', 'The specified queue does not exist.');
   return queue;
 }

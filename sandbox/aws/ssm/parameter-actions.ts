@@ -1,6 +1,6 @@
 import { AwsError, refuse } from '../errors';
 import { arn } from '../names';
-import type { Actions, World } from '../world';
+import type { Actions, Account } from '../account';
 
 export interface PutParameterRequest {
   Name?: string;
@@ -11,39 +11,39 @@ export interface PutParameterRequest {
 }
 
 export const parameterActions = {
-  PutParameter(world, { Name, Value, Type = 'String', DataType = 'text', Overwrite }: PutParameterRequest) {
+  PutParameter(account, { Name, Value, Type = 'String', DataType = 'text', Overwrite }: PutParameterRequest) {
     if (!Name || !Value) throw new AwsError('ValidationException', 'A parameter needs a name and a value.');
-    const parameter = world.parameters.get(Name) ?? { type: Type, dataType: DataType, versions: [] };
+    const parameter = account.parameters.get(Name) ?? { type: Type, dataType: DataType, versions: [] };
     if (parameter.versions.length > 0 && !Overwrite) {
       const message =
         'The parameter already exists. To overwrite this value, set the overwrite option in the request to true.';
       throw new AwsError('ParameterAlreadyExists', message);
     }
-    world.parameters.set(Name, parameter);
+    account.parameters.set(Name, parameter);
     return { Version: parameter.versions.push({ value: Value, written: new Date() }), Tier: 'Standard' };
   },
 
-  GetParameter(world, { Name = '' }: { Name?: string }) {
+  GetParameter(account, { Name = '' }: { Name?: string }) {
     return {
       Parameter:
-        readParameter(world, Name) ?? refuse(new AwsError('ParameterNotFound', `Parameter ${Name} not found.`)),
+        readParameter(account, Name) ?? refuse(new AwsError('ParameterNotFound', `Parameter ${Name} not found.`)),
     };
   },
 
-  GetParameters(world, { Names = [] }: { Names?: string[] }) {
+  GetParameters(account, { Names = [] }: { Names?: string[] }) {
     if (Names.length < 1 || Names.length > 10)
       throw new AwsError('ValidationException', 'Names must have between 1 and 10 members.');
     return {
-      Parameters: Names.flatMap((name) => readParameter(world, name) ?? []),
-      InvalidParameters: Names.filter((name) => !readParameter(world, name)),
+      Parameters: Names.flatMap((name) => readParameter(account, name) ?? []),
+      InvalidParameters: Names.filter((name) => !readParameter(account, name)),
     };
   },
 } satisfies Actions;
 
 /** Takes `name` for the latest version, or `name:version`. */
-export function readParameter(world: World, selector: string) {
+export function readParameter(account: Account, selector: string) {
   const [name = '', wanted] = selector.split(':');
-  const parameter = world.parameters.get(name);
+  const parameter = account.parameters.get(name);
   const number = wanted === undefined ? (parameter?.versions.length ?? 0) : Number(wanted);
   const version = parameter?.versions[number - 1];
   if (!parameter || !version) return undefined;
@@ -54,6 +54,6 @@ export function readParameter(world: World, selector: string) {
     Type: parameter.type,
     DataType: parameter.dataType,
     LastModifiedDate: version.written.getTime() / 1000,
-    ARN: arn('ssm', world.region, `parameter/${name.replace(/^\//, '')}`),
+    ARN: arn('ssm', account.region, `parameter/${name.replace(/^\//, '')}`),
   };
 }

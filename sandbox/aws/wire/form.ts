@@ -3,16 +3,20 @@ const NUMBERS = words(`
   MinSize MaxSize DesiredCapacity MaxRecords DefaultCooldown HealthCheckGracePeriod HeartbeatTimeout MaxInstanceLifetime
   MaxGroupPreparedCapacity OnDemandBaseCapacity OnDemandPercentageAboveBaseCapacity SpotInstancePools
   MaxResults MinCount MaxCount Size VolumeSize Iops Throughput DeviceIndex HttpPutResponseHopLimit
-  Port PageSize Timeout LoadBalancerPort InstancePort MaxItems MaxSessionDuration`);
+  Port PageSize Timeout LoadBalancerPort InstancePort MaxItems MaxSessionDuration RequestedCapacity
+  MinHealthyPercentage MaxHealthyPercentage InstanceWarmup DefaultInstanceWarmup TargetValue ScalingAdjustment
+  HealthCheckIntervalSeconds HealthCheckTimeoutSeconds HealthyThresholdCount UnhealthyThresholdCount`);
 const BOOLEANS = words(`
   ShouldDecrementDesiredCapacity HonorCooldown ForceDelete PropagateAtLaunch ProtectedFromScaleIn IncludeInstances
   NewInstancesProtectedFromScaleIn CapacityRebalance ReuseOnScaleIn IncludeDeletedGroups ShouldRespectGracePeriod
-  DryRun ResolveAlias Force Enabled Encrypted DeleteOnTermination EbsOptimized AssociatePublicIpAddress`);
+  DryRun ResolveAlias Force Enabled Encrypted DeleteOnTermination EbsOptimized AssociatePublicIpAddress
+  SkipMatching AutoRollback HealthCheckEnabled IncludeManagedResources IncludeAllInstances DisableScaleIn`);
 /** An empty list is sent as an empty string. */
 const LISTS = words(`
   AutoScalingGroupNames InstanceIds ActivityIds Filters Values Tags TagKeys ScalingProcesses AvailabilityZones Overrides
   TerminationPolicies LaunchConfigurationNames LifecycleHookNames LifecycleHookSpecificationList SecurityGroups Subnets
-  LoadBalancerNames TargetGroupARNs TargetGroupArns ResourceArns Names Targets Instances Attributes Listeners`);
+  LoadBalancerNames TargetGroupARNs TargetGroupArns ResourceArns Names Targets Instances Attributes Listeners
+  AvailabilityZoneIds SubnetIds ScheduledActionNames InstanceRefreshIds PolicyNames PolicyTypes LoadBalancerArns`);
 
 /** EC2 sends a list under its singular. These are the names that differ from the SDK's by more than an "s". */
 const EC2_NAMES = new Map([

@@ -6,8 +6,8 @@ function query(host: string, version: string): Protocol {
   return { kind: 'query', version, namespace: `http://${host}.amazonaws.com/doc/${version}/` };
 }
 
-/** `prefix` names the service in request signatures and in IAM actions. */
-export const PROTOCOLS: Record<ServiceName, Protocol & { prefix: string }> = {
+/** `prefix` names the service in IAM actions and, unless `signedAs` does, in request signatures. */
+export const PROTOCOLS: Record<ServiceName, Protocol & { prefix: string; signedAs?: string }> = {
   autoscaling: { prefix: 'autoscaling', ...query('autoscaling', '2011-01-01') },
   ec2: { prefix: 'ec2', kind: 'ec2', version: '2016-11-15', namespace: 'http://ec2.amazonaws.com/doc/2016-11-15/' },
   elbv2: { prefix: 'elasticloadbalancing', ...query('elasticloadbalancing', '2015-12-01') },
@@ -16,5 +16,6 @@ export const PROTOCOLS: Record<ServiceName, Protocol & { prefix: string }> = {
   sts: { prefix: 'sts', ...query('sts', '2011-06-15') },
   sqs: { prefix: 'sqs', kind: 'json', version: '1.0' },
   events: { prefix: 'events', kind: 'json', version: '1.1' },
+  cloudwatch: { prefix: 'cloudwatch', signedAs: 'monitoring', kind: 'json', version: '1.0' },
   ssm: { prefix: 'ssm', kind: 'json', version: '1.1' },
 };

@@ -8,6 +8,9 @@ import { PROTOCOLS } from './protocols';
 export function decodeRequest(request: IncomingMessage, body: string): AwsCall {
   const [, accessKeyId, prefix] =
     /Credential=([^/]+)\/[^/]+\/[^/]+\/([^/]+)\//.exec(request.headers.authorization ?? '') ?? [];
+  // It is the one call that needs no signature. No role of the simulator trusts an identity provider.
+  if (new URLSearchParams(body).get('Action') === 'AssumeRoleWithWebIdentity')
+    throw new AwsError('AccessDenied', 'Not authorized to perform sts:AssumeRoleWithWebIdentity', 403);
   if (accessKeyId === undefined || prefix === undefined) {
     throw new AwsError('MissingAuthenticationToken', 'Request is missing Authentication Token', 403);
   }
@@ -22,7 +25,9 @@ export function decodeRequest(request: IncomingMessage, body: string): AwsCall {
 
 /** The two load balancer APIs sign alike, and differ in their version. */
 function serviceOf(prefix: string, version: string | null): ServiceName {
-  const services = (Object.keys(PROTOCOLS) as ServiceName[]).filter((name) => PROTOCOLS[name].prefix === prefix);
+  const services = (Object.keys(PROTOCOLS) as ServiceName[]).filter(
+    (name) => (PROTOCOLS[name].signedAs ?? PROTOCOLS[name].prefix) === prefix,
+  );
   const service = services.find((name) => PROTOCOLS[name].version === version) ?? services[0];
   if (!service) throw new AwsError('InvalidAction', `The sandbox does not simulate the service ${prefix}`);
   return service;

@@ -1,0 +1,125 @@
+import { createHash } from 'node:crypto';
+import { type Group, isLive } from '../../model/clients/aws';
+import type { Size } from '../../model/cycle/ledger';
+import type { GroupChanges } from '../../model/cycle/ledger-tag';
+import { chunks, groupBy } from '../../model/runtime/lists';
+import { reasonOf, truncate } from '../../model/runtime/text';
+import { waiting } from '../../model/status/progress';
+import { isRejection } from '../clients/aws/clients';
+import { Refusal } from '../runtime/refusal';
+import type { Task } from '../runtime/task';
+import { recordIntent, recordChanges, refusing } from './claim';
+import { raiseMax } from './resize';
+
+/** AWS' limit. */
+const LAUNCHED_AT_ONCE = 100;
+
+export interface ZonalLaunch {
+  group: string;
+  /** One for each instance. */
+  zones: string[];
+  /** With the cycle's id and start, it makes the idempotency tokens. */
+  serial: number;
+  startedAt: number;
+  /** The group as the ledger has it. */
+  size: Size;
+}
+
+export interface Launched {
+  instances: { instanceId: string; zone: string }[];
+  /** The group is not as the ledger has it. */
+  moved?: boolean;
+  /** Why some instances were not launched. A later call may succeed. */
+  problem?: string;
+  /** Why AWS will not take the call at all. */
+  refusal?: { message: string; byPolicy: boolean };
+  /** Desired capacity rose with the call, by just as much. */
+  countedAtOnce?: boolean;
+}
+
+/**
+ * Launches instances in named zones, and sees to it that desired capacity counts them. A retry repeats the same tokens,
+ * and gets the same instances.
+ *
+ * AWS implies that the call raises desired capacity, but does not say so. If it did not, the group would scale in. So
+ * with `changes.terminateSuspended`, which holds until a launch has been seen to raise it, the group cannot scale in
+ * during the call.
+ */
+export async function launchInZones(task: Task, launch: ZonalLaunch, changes: GroupChanges): Promise<Launched> {
+  const { autoScaling } = task.aws;
+  const { group: name, zones, serial, size } = launch;
+  const resize = { serial, from: size.desired, to: size.desired + zones.length };
+  const group = await recordIntent(task, name, changes, resize);
+  if (task.attempt === 1 && group.desired !== resize.from) {
+    await recordChanges(task, name, changes);
+    return { instances: [], moved: true };
+  }
+  await raiseMax(task, group, resize.to, changes);
+  if (!changes.terminateSuspended) return launchAll(task, launch);
+
+  const terminate = { AutoScalingGroupName: name, ScalingProcesses: ['Terminate'] };
+  task.signal.throwIfAborted();
+  await autoScaling.suspendProcesses(terminate);
+  const launched = await launchAll(task, launch);
+  const countedAtOnce = launched.instances.length > 0 && (await ensureCounted(task, launch, launched));
+  await autoScaling.resumeProcesses(terminate);
+  return { ...launched, countedAtOnce };
+}
+
+async function launchAll(task: Task, { group, zones, serial, startedAt }: ZonalLaunch): Promise<Launched> {
+  const launched: Launched = { instances: [] };
+  const batches = [...groupBy(zones, (zone) => zone).values()].flatMap((same) => chunks(same, LAUNCHED_AT_ONCE));
+  for (const [at, batch] of batches.entries()) {
+    const [zone = ''] = batch;
+    task.signal.throwIfAborted();
+    try {
+      const { Instances = [], Errors: [failure] = [] } = await task.aws.autoScaling.launchInstances({
+        AutoScalingGroupName: group,
+        AvailabilityZones: [zone],
+        RequestedCapacity: batch.length,
+        ClientToken: createHash('sha256').update([task.workflowId, startedAt, serial, at].join(' ')).digest('hex'),
+      });
+      const ids = Instances.flatMap(({ InstanceIds = [] }) => InstanceIds);
+      launched.instances.push(...ids.map((instanceId) => ({ instanceId, zone })));
+      if (ids.length < batch.length) {
+        const why = failure ? `${failure.ErrorCode ?? ''}: ${failure.ErrorMessage ?? ''}` : 'AWS gave no reason';
+        launched.problem = truncate(`in ${zone}, ${why}`, 400);
+      }
+    } catch (error) {
+      if (!isRejection(error) && !(error instanceof Refusal)) throw error;
+      const { desired, max } = await task.fleet.currentGroup(group, task);
+      // Somebody has used up the room that was made.
+      if (isRejection(error) && desired + batch.length > max) return { ...launched, moved: true };
+      return { ...launched, refusal: { message: truncate(reasonOf(error), 400), byPolicy: error instanceof Refusal } };
+    }
+  }
+  return launched;
+}
+
+/** Raises desired capacity for the instances, unless AWS has by the time they are in service. Returns whether it did at once. */
+async function ensureCounted(task: Task, { group: name, size }: ZonalLaunch, { instances }: Launched) {
+  const uncounted = ({ desired, members }: Group) =>
+    Math.min(
+      size.desired + instances.length - desired,
+      members.filter(isLive).length - desired - Math.max(0, size.live - size.desired),
+    );
+  const ids = new Set(instances.map(({ instanceId }) => instanceId));
+  const pending = ({ members }: Group) =>
+    members.filter(({ instanceId, state }) => ids.has(instanceId) && state.startsWith('Pending')).length;
+
+  let group = await task.fleet.currentGroup(name, task);
+  // After an earlier attempt it may be that attempt's raise.
+  if (group.desired === size.desired + instances.length) return task.attempt === 1 && pending(group) > 0;
+  const limit = Date.now() + task.settings.launchWaitMs;
+  while (uncounted(group) > 0 && pending(group) > 0 && Date.now() < limit) {
+    task.report(waiting({ kind: 'launch', group: name, instances: pending(group) }));
+    await task.nextPoll();
+    group = await task.fleet.currentGroup(name, task);
+  }
+  if (uncounted(group) > 0) {
+    task.signal.throwIfAborted();
+    const sizes = { AutoScalingGroupName: name, DesiredCapacity: group.desired + uncounted(group) };
+    await refusing(task.aws.autoScaling.setDesiredCapacity(sizes), `resize ${name}`);
+  }
+  return false;
+}

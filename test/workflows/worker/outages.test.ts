@@ -1,0 +1,144 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Client, Connection } from '@temporalio/client';
+import { msToTs, tsToMs } from '@temporalio/common/lib/time';
+import { Subprocess } from '../../../sandbox/processes/subprocess';
+import { Supervisor } from '../../../sandbox/processes/supervisor';
+import { findPrograms } from '../../../sandbox/programs';
+import { startTemporal } from '../../../sandbox/temporal';
+import { until } from '../../../sandbox/until';
+
+/** To the worker's script timeouts, which run thirty times faster, this is a minute and a half. */
+const FREEZE_MS = 3000;
+/** Temporal's `TASK_QUEUE_KIND_STICKY`. */
+const STICKY = 2;
+
+const dir = mkdtempSync(join(tmpdir(), 'noderoll-outages-'));
+const supervisor = new Supervisor(dir);
+let address, client;
+
+beforeAll(async () => {
+  const { temporal: program } = await findPrograms(['temporal']);
+  ({ address } = await startTemporal(supervisor, { program, dataDir: dir, ui: false }));
+  client = new Client({ connection: await Connection.connect({ address }) });
+}, 600_000);
+
+afterAll(async () => {
+  await client?.connection.close();
+  await supervisor.close();
+  rmSync(dir, { recursive: true });
+});
+
+async function startWorker(taskQueue, ...flags) {
+  const args = [...flags, join(__dirname, 'worker.js'), address, taskQueue];
+  const worker = new Subprocess(supervisor, process.execPath, args, {});
+  await worker.untilLogged('Worker ready');
+  return worker;
+}
+
+test('a worker that is frozen in the middle of a workflow task lives on', async () => {
+  const worker = await startWorker('frozen', '--require', join(__dirname, 'fast-timeouts.js'));
+  const handle = await client.workflow.start('spinUntilFrozen', {
+    workflowId: 'frozen',
+    taskQueue: 'frozen',
+    workflowTaskTimeout: '60s',
+    args: [FREEZE_MS / 2],
+  });
+
+  // The first freeze may come before the task has begun.
+  while (worker.isAlive && (await handle.describe()).status.name === 'RUNNING') {
+    await sleep(500);
+    worker.signal('SIGSTOP');
+    await sleep(FREEZE_MS);
+    worker.signal('SIGCONT');
+    await sleep(500);
+  }
+
+  if (!worker.isAlive) throw await worker.exitError();
+  expect(await handle.result()).toBeGreaterThanOrEqual(FREEZE_MS / 2);
+}, 600_000);
+
+/**
+ * Plays a worker that runs a workflow's first task, takes a query, and never answers. Temporal then passes the query on to
+ * a real worker, with the history as it is by then. `poll` takes the workflow's next task too.
+ */
+async function queryStuckWorker(name) {
+  const { workflowService: service } = client;
+  const [namespace, sticky] = ['default', { name: `${name}-stuck`, normalName: name, kind: STICKY }];
+  const poll = (taskQueue = sticky) =>
+    client.withDeadline(Date.now() + 60_000, () =>
+      service.pollWorkflowTaskQueue({ namespace, taskQueue, identity: 'stuck' }),
+    );
+  const options = { workflowId: name, taskQueue: name, workflowTaskTimeout: '60s' };
+  const handle = await client.workflow.start('timeOfSignal', options);
+  const { taskToken } = await poll({ name });
+  const stickyAttributes = { workerTaskQueue: sticky, scheduleToStartTimeout: msToTs('5s') };
+  await service.respondWorkflowTaskCompleted({ namespace, taskToken, stickyAttributes });
+  await startWorker(name);
+
+  const taken = poll();
+  const isPolled = async () => (await service.describeTaskQueue({ namespace, taskQueue: sticky })).pollers.length > 0;
+  await until('the sticky queue is polled', isPolled);
+  const answer = handle.query('ping');
+  await taken;
+  return { handle, answer, poll };
+}
+
+/** The time at which the workflow saw its signal, the time that a replay would see, and why tasks have failed. */
+async function endOf(handle) {
+  const seenAt = await handle.result();
+  const { events } = await handle.fetchHistory();
+  const timer = events.findIndex((event) => event.timerStartedEventAttributes);
+  const task = events.slice(0, timer).findLast((event) => event.workflowTaskStartedEventAttributes);
+  const failures = events.flatMap((event) => event.workflowTaskFailedEventAttributes ?? []);
+  return { seenAt, recordedAt: tsToMs(task.eventTime), failures };
+}
+
+describe('a query that reaches the next worker', () => {
+  test.concurrent('before a task does leaves no trace in the workflow', async () => {
+    const { handle, answer } = await queryStuckWorker('before-task');
+    await handle.signal('go');
+
+    expect(await answer).toBe(true);
+    const { seenAt, recordedAt } = await endOf(handle);
+    expect(seenAt).toBe(recordedAt);
+  });
+
+  test.concurrent('during a task that is never completed leaves no trace in the workflow', async () => {
+    const { handle, answer, poll } = await queryStuckWorker('during-task');
+    await handle.signal('go');
+    const { taskToken } = await poll();
+    await handle.signal('go');
+
+    expect(await answer).toBe(true);
+    await client.workflowService.respondWorkflowTaskFailed({ namespace: 'default', taskToken });
+    const { seenAt, recordedAt } = await endOf(handle);
+    expect(seenAt).toBe(recordedAt);
+  });
+
+  test.concurrent('while nothing else happens fails no task', async () => {
+    const { handle, answer } = await queryStuckWorker('idle');
+
+    expect(await answer).toBe(true);
+    await handle.signal('go');
+    expect((await endOf(handle)).failures).toEqual([]);
+  });
+
+  test.concurrent('after a task with commands fails no task', async () => {
+    const first = await startWorker('settled');
+    const handle = await client.workflow.start('timeOfSignal', {
+      workflowId: 'settled',
+      taskQueue: 'settled',
+      args: ['1h'],
+    });
+    await handle.query('ping');
+    await startWorker('settled');
+    await first.kill();
+
+    expect(await handle.query('ping')).toBe(true);
+    await handle.signal('go');
+    expect((await endOf(handle)).failures).toEqual([]);
+  });
+});

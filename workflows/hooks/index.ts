@@ -1,2 +1,0 @@
-export { admitNode } from './admit-node';
-export { replaceNode } from './replace-node';

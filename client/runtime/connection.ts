@@ -1,4 +1,12 @@
-import { Client, Connection, isGrpcServiceError, NamespaceNotFoundError, ServiceError } from '@temporalio/client';
+import {
+  Client,
+  Connection,
+  defaultGrpcRetryOptions,
+  isGrpcServiceError,
+  makeGrpcRetryInterceptor,
+  NamespaceNotFoundError,
+  ServiceError,
+} from '@temporalio/client';
 import { formatDuration } from '../../model/runtime/duration';
 import { AccessError, SettingsError, TemporalUnreachableError } from '../errors';
 import type { Settings } from '../settings';
@@ -93,8 +101,8 @@ export class Link {
         return new TemporalUnreachableError(address, `no answer in ${formatDuration(timeoutMs)}`, { cause });
       case GRPC.unavailable:
       case GRPC.resourceExhausted: {
-        // gRPC gives its own failures the same codes, but only an answer has headers.
-        const answered = status.metadata.get('content-type').length > 0;
+        // gRPC gives its own failures the same codes, but only an answer has headers or trailers.
+        const answered = ['content-type', 'grpc-status-details-bin'].some((key) => status.metadata.get(key).length > 0);
         return new TemporalUnreachableError(address, withoutGrpcNoise(status.details), { cause, answered });
       }
       default:
@@ -106,14 +114,22 @@ export class Link {
   }
 }
 
+/**
+ * Temporal turns a call away at a rate limit, or while other queries of the same workflow are waiting. Nothing else is
+ * tried again, so that a refused connection is reported at once, and by its cause.
+ */
+const retryWhileBusy = makeGrpcRetryInterceptor({
+  ...defaultGrpcRetryOptions({ initialIntervalMs: () => 100, maxIntervalMs: () => 1000 }),
+  retryableDecider: (attempt, { code }: GrpcStatus) => code === GRPC.resourceExhausted && attempt < 10,
+});
+
 function lazyConnection({ address, tls, apiKey }: Settings): Connection {
   try {
     return Connection.lazy({
       address,
       tls,
       apiKey,
-      // Without the SDK's retries a refused connection is reported at once, and by its cause.
-      interceptors: [],
+      interceptors: [retryWhileBusy],
       channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000, ...LARGE_REPLIES },
     });
   } catch (cause) {

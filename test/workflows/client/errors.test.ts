@@ -82,6 +82,27 @@ test.concurrent.each([
   expect(error.message).toBe(`Temporal at ${address} answers with an error: ${details}`);
 });
 
+test.concurrent('a call that Temporal is too busy to take is made again', async () => {
+  const grpc = { 'content-type': 'application/grpc' };
+  let calls = 0;
+  const server = createServer().on('stream', (stream) => {
+    if (++calls <= 2) {
+      const busy = { ...grpc, 'grpc-status': 8, 'grpc-message': 'consistent query buffer is full' };
+      return stream.respond(busy, { endStream: true });
+    }
+    stream.respond(grpc, { waitForTrailers: true });
+    stream.on('wantTrailers', () => stream.sendTrailers({ 'grpc-status': 0 }));
+    // An empty message is its five bytes of framing.
+    stream.end(Buffer.alloc(5));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const address = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const noderoll = await Noderoll.connect({ address, timeoutMs: 30_000 }).finally(() => server.close());
+  await noderoll.close();
+
+  expect(calls).toBe(3);
+});
+
 test.concurrent(
   'a cycle whose lock was lost with the coordinator is not said to have ended',
   onStage({}, async (stage) => {

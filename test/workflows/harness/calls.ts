@@ -1,7 +1,11 @@
 import { ApplicationFailure } from '@temporalio/activity';
 import { until } from '../../../sandbox/until';
 
-const PATIENCE = { timeoutMs: 30_000 };
+/**
+ * Only a wait that would never end may reach this. Five tests of a file share the processors with another file, so on a
+ * slow machine a step takes many times as long as it does alone.
+ */
+export const PATIENCE = { timeoutMs: 120_000 };
 
 export interface Call {
   name: string;

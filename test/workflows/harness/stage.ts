@@ -10,14 +10,13 @@ import { hasEnded } from '../../../model/status/status';
 import { until } from '../../../sandbox/until';
 import { TUNING } from '../../../worker/tuning';
 import { activitiesFor } from './activities';
-import { Calls } from './calls';
+import { Calls, PATIENCE } from './calls';
 import { Cluster, GROUP } from './cluster';
 
 /** `WORKFLOW_BUNDLE` names another build's, to see a test fail on it. */
 export const BUNDLE = process.env.WORKFLOW_BUNDLE ?? join(__dirname, '..', '..', '..', 'dist', 'workflow-bundle.js');
 
 const SHORT_WAITS = { pollIntervalMs: 50, settleMs: 100, launchWaitMs: 1000, livenessIntervalMs: 5000 };
-const PATIENCE = { timeoutMs: 30_000, intervalMs: 100 };
 const ignore = { fn: () => undefined };
 
 /** A pre-termination check, which passes once the node's `checksPass` is set. */
@@ -134,7 +133,7 @@ export class Stage {
   }
 
   until(description, condition) {
-    return until(description, condition, PATIENCE);
+    return until(description, condition, { ...PATIENCE, intervalMs: 200 });
   }
 
   /** Waits for a status that passes the test, and returns it. */

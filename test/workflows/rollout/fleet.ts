@@ -40,7 +40,7 @@ export function useFleet() {
     const gather = (stages) =>
       stages.length === size
         ? body(new Fleet(stages), ...stages)
-        : onStage({ worker: false }, async (stage) => {
+        : onStage({ worker: false, settings: { pollIntervalMs: 150 } }, async (stage) => {
             await equip(stage);
             await gather([...stages, stage]);
           })();

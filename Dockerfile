@@ -21,7 +21,8 @@ COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 COPY package.json LICENSE ./
 RUN ln -s /app/dist/cli/main.js /usr/local/bin/noderoll
-ENV NODE_ENV=production
+# By default glibc keeps freed memory in a pool for each of the worker's threads.
+ENV NODE_ENV=production MALLOC_ARENA_MAX=2
 USER 1000:1000
 ENTRYPOINT ["noderoll"]
 CMD ["worker"]

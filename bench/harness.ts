@@ -38,6 +38,9 @@ export interface Bench {
   secondsOf(id: string): Promise<number>;
 }
 
+/** What the Dockerfile sets that bears on the worker's memory. */
+const AS_IN_IMAGE = { MALLOC_ARENA_MAX: '2' };
+
 /** Runs `work` against a new sandbox that has no group. */
 export async function withSandbox<T>(options: SandboxOptions, work: (sandbox: Sandbox) => Promise<T>): Promise<T> {
   const sandbox = await startSandbox({ scenario: { groups: [] }, ui: false, ...options });
@@ -57,7 +60,11 @@ async function withWorker<T>(sandbox: Sandbox, settings: Record<string, string>,
   const closers: (() => Promise<unknown>)[] = [];
   const startWorker = async () => {
     // Its Kubernetes calls go through the sandbox's proxy, where they can be counted and broken.
-    const worker = sandbox.run([MAIN, 'worker'], { KUBECONFIG: sandbox.proxy.kubeconfig('worker'), ...settings });
+    const worker = sandbox.run([MAIN, 'worker'], {
+      KUBECONFIG: sandbox.proxy.kubeconfig('worker'),
+      ...AS_IN_IMAGE,
+      ...settings,
+    });
     closers.unshift(() => worker.kill());
     await worker.untilLogged('Worker ready');
     return worker;

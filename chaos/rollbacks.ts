@@ -45,6 +45,13 @@ async function verifyRolledBack({ name, rollbackId, bench: { sandbox, noderoll }
   return { changed: { [name]: [tag] }, podsCrash: true };
 }
 
+/** For a rollback that came before its cycle had claimed the group. */
+async function verifyStopped({ cycleId, bench: { noderoll } }: TestGroup): Promise<void> {
+  const { phase, nodes } = await noderoll.status(cycleId);
+  if (phase !== 'Aborted' || nodes.some((node) => node.phase === 'Done'))
+    throw new Error(`The rollback pinned nothing, though its cycle had begun. That ended ${phase}`);
+}
+
 export const ROLLBACK_SCENARIOS: Record<string, Scenario> = {
   rollback: {
     nodes: 2,
@@ -91,7 +98,7 @@ export class SeedRollback {
     await sleep(longest(timingsOf('slow').readLagMs) + 500);
   }
 
-  /** Beside the cycle and whatever else happens to it. A cycle that has not surveyed its group has nothing to roll back. */
+  /** Beside the cycle and whatever else happens to it. */
   async duringCycle(): Promise<void> {
     if (this.when !== 'running') return;
     if (await this.hasBegun()) await sleep(this.waitMs).then(() => this.start());
@@ -108,6 +115,7 @@ export class SeedRollback {
     if (!this.started) return { notes: [] };
     const { message, notes } = await group.bench.noderoll.status(group.rollbackId);
     group.log([message, ...notes].join('; '));
+    if (message.includes('before it had changed a group')) return verifyStopped(group).then(() => ({ notes }));
     return { allowances: await verifyRolledBack(group), notes };
   }
 

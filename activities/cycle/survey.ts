@@ -12,7 +12,7 @@ import { imbalanceOf, sizesByZone, whyNotByZone } from '../../model/cycle/zones'
 import type { TemplateChange } from '../../model/rollback/choose';
 import type { SurveyRecord } from '../../model/report/record';
 import type { GroupLaunches } from '../../model/rollout/rollout';
-import { fieldOf } from '../../model/status/interventions';
+import { isRollback } from '../../model/rollback/rollback';
 import { some } from '../../model/runtime/text';
 import { waiting } from '../../model/status/progress';
 import { adaptToControlPlane, reviewForEtcd } from '../etcd/review';
@@ -40,7 +40,7 @@ import { ClusterHealth } from '../broken/cluster-health';
 
 /** Checks a manifest, and works out the groups where it names only nodes. */
 export async function readRequest(task: Task, manifest: unknown): Promise<{ request: CycleRequest; groups: string[] }> {
-  if (fieldOf(manifest, 'kind') === 'Rollback') return readRollback(task, manifest);
+  if (isRollback(manifest)) return readRollback(task, manifest);
   const request = toCycleRequest(manifest, task.settings);
   const parked = parkedReason(parseManifest(manifest));
   if (parked) throw new InputError([{ message: parked }]);

@@ -4,6 +4,7 @@ import { strategyOf } from '../../model/cycle/strategies';
 import type { Finding, NodePlan, Plan } from '../../model/plan/plan';
 import { inOrder } from '../../model/plan/trouble';
 import { isMovable } from '../../model/retirement/pods';
+import { isRollback } from '../../model/rollback/rollback';
 import { sumBy } from '../../model/runtime/lists';
 import { some } from '../../model/runtime/text';
 import { describeLaunches } from '../../model/schedule/drift';
@@ -18,6 +19,7 @@ import { deadCycleOn } from '../repair/dead-cycle';
 import { planLaunches } from '../cycle/launch-plan';
 import { findOtherActors } from '../cycle/other-actors';
 import { readRequest, select } from '../cycle/survey';
+import { planStop } from '../rollback/early';
 import type { Task } from '../runtime/task';
 import { launchesOf } from '../schedule/launches';
 import { forecastBroken } from '../broken/report';
@@ -26,8 +28,9 @@ import { forecastBroken } from '../broken/report';
  * Takes a manifest or a `NodeRequest`. One workflow serves both, because a worker of the first release then refuses a
  * node's plan at once, where a workflow that it does not know would hang.
  */
-export function makePlan(task: Task, input: unknown): Promise<Plan | NodePlan> {
-  return typeof input === 'object' && input && 'action' in input ? planNode(task, input) : planGroups(task, input);
+export async function makePlan(task: Task, input: unknown): Promise<Plan | NodePlan> {
+  if (typeof input === 'object' && input && 'action' in input) return planNode(task, input);
+  return (isRollback(input) ? await planStop(task, input) : undefined) ?? planGroups(task, input);
 }
 
 async function planGroups(task: Task, manifest: unknown): Promise<Plan> {

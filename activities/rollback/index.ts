@@ -1,4 +1,5 @@
+import { stopUnbegunCycle } from './early';
 import { pinGroups, unpinGroup } from './pins';
 import { takeOverCycle } from './take-over';
 
-export const rollbackWork = { takeOverCycle, pinGroups, unpinGroup };
+export const rollbackWork = { stopUnbegunCycle, takeOverCycle, pinGroups, unpinGroup };

@@ -1,12 +1,9 @@
-import { WorkflowNotFoundError } from '@temporalio/client';
 import { type Group, isLive } from '../../model/clients/aws';
 import type { CycleRequest } from '../../model/cycle/request';
-import { toRollbackInput } from '../../model/input/rollback';
 import type { TemplateChange, WantedVersions } from '../../model/rollback/choose';
 import { distinct } from '../../model/rollback/origins';
 import { isRejected, type Pin, pinsOf, versionsOf } from '../../model/rollback/pin';
-import { type CycleRecord, cycleRecord, requestForRollback } from '../../model/rollback/rollback';
-import { cycleId, isRollbackId, rollbackId } from '../../model/runtime/ids';
+import { type CycleRecord, requestForRollback } from '../../model/rollback/rollback';
 import { some } from '../../model/runtime/text';
 import { describeLaunches } from '../../model/schedule/drift';
 import { Refusal } from '../runtime/refusal';
@@ -14,29 +11,15 @@ import type { Task } from '../runtime/task';
 import { launchesOf } from '../schedule/launches';
 import { findPins } from './feasibility';
 import { originOfLaunch, originsOf } from './origins';
+import { findCycle } from './record';
 
 const NAME_A_VERSION = 'Name the version to go back to: --to VERSION';
 
 /** Works out the request of a rollback from what its cycle knows. It changes nothing, and refuses one that cannot work. */
 export async function readRollback(task: Task, given: unknown): Promise<{ request: CycleRequest; groups: string[] }> {
-  const { cycle, startedAt, to, by, reason } = toRollbackInput(given);
-  const prefix = cycleId(task.settings.cluster, '');
-  if (!cycle.startsWith(prefix)) throw new Refusal(`${cycle} is not a cycle of cluster ${task.settings.cluster}.`);
-  if (isRollbackId(cycle)) {
-    throw new Refusal(
-      `${cycle} is itself a rollback. To undo it, run noderoll rollback --unpin GROUP, and cycle the group.`,
-    );
-  }
-  const record = await readRecord(task, cycle);
-  if (!record)
-    throw new Refusal(
-      `Temporal no longer has ${cycle}. Set the group to a good version, and run noderoll cycle GROUP --stale.`,
-    );
-  if (startedAt !== undefined && startedAt !== record.startedAt)
-    throw new Refusal(`${cycle} has been started again since. Run the command once more.`);
+  const { record, name, cycle, to, by, reason } = await findCycle(task, given);
   if (!record.request || record.groups.length === 0)
     throw new Refusal(`${cycle} has changed no group, so there is nothing to roll back.`);
-  if (record.request.migration) throw new Refusal(`${cycle} is a migration. To go back, migrate the other way.`);
 
   const groups = await Promise.all(
     record.groups.map(async (known) => ({ known, group: await task.fleet.group(known.name) })),
@@ -61,23 +44,13 @@ export async function readRollback(task: Task, given: unknown): Promise<{ reques
   const pinned = record.groups.filter(({ name }) => pins.some(({ group }) => group === name));
   const request: CycleRequest = {
     ...requestForRollback(record.request, record),
-    name: rollbackId(cycle).slice(prefix.length),
+    name,
     groups: pinned.map(({ name }) => name),
     warnings,
     rollback: { of: cycle, startedAt: record.startedAt, pins, by, reason },
     baselines: pinned.map(({ lastingTaints, failingDaemonSets }) => ({ lastingTaints, failingDaemonSets })),
   };
   return { request, groups: request.groups };
-}
-
-/** Of the latest cycle with that id. */
-export async function readRecord({ temporal, signal }: Task, id: string): Promise<CycleRecord | undefined> {
-  try {
-    return await temporal.withAbortSignal(signal, () => temporal.workflow.getHandle(id).query(cycleRecord));
-  } catch (error) {
-    if (error instanceof WorkflowNotFoundError) return undefined;
-    throw error;
-  }
 }
 
 async function pinsFor(

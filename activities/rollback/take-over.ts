@@ -8,7 +8,7 @@ import { markTargets } from '../cycle/marks';
 import type { Task } from '../runtime/task';
 import { pinGroups } from './pins';
 import { rejectedIn } from './rejected';
-import { readRecord } from './request';
+import { readRecord } from './record';
 
 const abort = signal<[object]>('abort');
 

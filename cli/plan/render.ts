@@ -82,6 +82,7 @@ function summary(plan: Plan, layout: Layout): Page {
   ];
   const page = new Page(layout);
   if (plan.rollback) page.add([['bold', `Roll back ${plan.rollback.of}`]]);
+  if (plan.rollback?.pins.length === 0) return page;
   for (const pin of plan.rollback?.pins ?? []) page.add(`Pin ${describePin(pin)}`);
   return page
     .add([['bold', `${count(plan.nodes.length, 'node')}${groups && ` of ${groups}`} in cluster ${plan.cluster}`]])

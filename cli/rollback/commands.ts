@@ -61,7 +61,8 @@ async function rollBack(context: Context, name: string, flags: Flags): Promise<n
   if (flags.strict && blockers.length > 0) throw new BlockedError(blockers);
   terminal.print(renderOutline(plan, terminal.layout));
   const despite = blockers.length > 0 ? `, despite ${count(blockers.length, 'blocker')}` : '';
-  const what = `Pin ${count(plan.groups.length, 'group')} and replace ${count(plan.nodes.length, 'node')}`;
+  const undo = `Pin ${count(plan.groups.length, 'group')} and replace ${count(plan.nodes.length, 'node')}`;
+  const what = plan.groups.length > 0 ? undo : 'Abort it';
   await confirm(context, flags, `${what} in cluster ${plan.cluster}${despite}?`);
 
   const { id } = await noderoll.rollback(plan.rollback?.of ?? name, { to, reason, plan });

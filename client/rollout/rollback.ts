@@ -73,9 +73,10 @@ async function planFor(link: Link, [cycle = '', ...earlier]: string[]): Promise<
     throw new RefusedError(`Temporal no longer has ${cycle}. Set its groups to a good version, and cycle them`);
   }
   try {
-    return { id, plan: await planRollback(link, cycle, {}) };
+    const plan = await planRollback(link, cycle, {});
+    if (plan.groups.length > 0 || earlier.length === 0) return { id, plan };
   } catch (error) {
     if (!(error instanceof RefusedError) || earlier.length === 0) throw error;
-    return planFor(link, earlier);
   }
+  return planFor(link, earlier);
 }

@@ -2,7 +2,7 @@ import type { Amount, CycleRequest } from '../cycle/request';
 import { gateOptionsOf } from '../gates/options';
 import { query } from '../messages';
 import { count } from '../runtime/text';
-import { attributed } from '../status/interventions';
+import { attributed, fieldOf } from '../status/interventions';
 import type { Attribution } from '../status/status';
 import type { TemplateChange, WantedVersions } from './choose';
 import { describePin, type Pin } from './pin';
@@ -16,6 +16,8 @@ export interface RollbackInput extends Attribution {
   startedAt?: string;
   to?: WantedVersions;
 }
+
+export const isRollback = (manifest: unknown): manifest is RollbackInput => fieldOf(manifest, 'kind') === 'Rollback';
 
 /** What makes a cycle a rollback. Its status and its plan show this. */
 export interface Rollback extends Attribution {

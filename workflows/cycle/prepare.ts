@@ -5,9 +5,9 @@ import { groupKey } from '../../model/messages';
 import { count, some } from '../../model/runtime/text';
 import { health, openHealthGates } from '../gates/health';
 import { isInMaintenanceWindow, maintenanceWindow } from '../gates/maintenance-window';
-import { describeRollback } from '../../model/rollback/rollback';
+import { describeRollback, isRollback } from '../../model/rollback/rollback';
 import type { GroupLaunches } from '../../model/rollout/rollout';
-import { takeOver } from '../rollback/rollback';
+import { needsUndoing, takeOver } from '../rollback/rollback';
 import { act, observe } from '../runtime/activities';
 import { conditionBy, interruptible } from '../runtime/cancellation';
 import { historyIsOverdue } from '../runtime/history';
@@ -21,6 +21,7 @@ import { changesOf } from './state';
 export async function prepare(cycle: Cycle, manifest: unknown): Promise<void> {
   const { state } = cycle;
   if (!state.request) {
+    if (isRollback(manifest) && !(await whileAdvancing(cycle, () => needsUndoing(cycle, manifest)))) return;
     const read = await whileAdvancing(cycle, () => observe('Read the request').readRequest(manifest));
     if (!read) return;
     const canary = stepsOf(read.request)[0] && { is: 'flying' };

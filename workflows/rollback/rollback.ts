@@ -42,6 +42,13 @@ export async function startRollback({ id, state }: Cycle, { gate, detail }: Gate
   }
 }
 
+/** A cycle that has yet to claim its groups is only stopped, which ends the rollback. */
+export async function needsUndoing(cycle: Cycle, input: RollbackInput): Promise<boolean> {
+  const isStopped = await act('Stop the cycle, if it has claimed no group yet').stopUnbegunCycle(input);
+  if (isStopped) cycle.end('Successful', `Aborted ${input.cycle} before it had changed a group. Nothing was pinned`);
+  return !isStopped;
+}
+
 /** Stops the cycle that is to be rolled back, and waits for its end. */
 export async function takeOver(cycle: Cycle, rollback: Rollback): Promise<true> {
   cycle.state.after = rollback.of;

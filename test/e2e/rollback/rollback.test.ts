@@ -1,10 +1,12 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { renderMarkdown } from '../../../cli/report/markdown';
+import { HOUR } from '../../../model/runtime/duration';
 import { BAD_IMAGE, isHealthy, runsOn } from '../../../sandbox';
 import { shippedPolicy } from '../../support/permissions';
 import { useRig } from '../../support/rig';
 import { CLI } from '../../support/workers';
+import { windowBetween } from '../schedule/support';
 
 const rig = useRig();
 const OLD_IMAGE = 'ami-00000000000000001';
@@ -41,6 +43,22 @@ async function crash(stage, match) {
     return currentHealthy < desiredHealthy;
   });
 }
+
+test.concurrent('a rollback stops a cycle that has claimed no group yet, and pins nothing', async () => {
+  const stage = await rig.stage('early', { nodes: 1 });
+  await rig.sandbox.publishImage(stage.name);
+  const audit = await stage.audit();
+  const id = await stage.start({ windows: [windowBetween(Date.now() + HOUR, Date.now() + 2 * HOUR)] });
+
+  expect(await cli('rollback', stage.name, '--dry')).toContain('has changed no group yet, so it would only be aborted');
+  expect((await rig.noderoll.status(id)).endedAt).toBeUndefined();
+  expect(await cli('rollback', stage.name)).toContain(`Aborted ${id} before it had changed a group`);
+
+  expect(await rig.noderoll.status(id)).toMatchObject({ phase: 'Aborted', rollbackId: `${id}:rollback` });
+  expect([imagesOf(stage), pinTagsOf(stage)]).toEqual([[OLD_IMAGE], []]);
+  await expect(rig.noderoll.rollback(id)).rejects.toThrow('has changed no group');
+  expect((await audit.assert()).replaced).toEqual([]);
+});
 
 test.concurrent('a failing gate rolls back the canary alone, past the budget that it has exhausted', async () => {
   const stage = await rig.stage('gated', { nodes: 2, ...ONE_ZONE });

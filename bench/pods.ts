@@ -8,7 +8,7 @@ import { peakMegabytes } from './usage';
 const PODS = 20_000;
 const REPLICAS = 100;
 const PODS_PER_NODE = 100;
-/** With its managed fields and its status, a pod of this many variables has 15 KB. */
+/** With its managed fields and its status, a pod of this many variables has over 15 KB. */
 const env = Array.from({ length: 92 }, (_, at) => ({ name: `SETTING_NUMBER_${at}`, value: 'x'.repeat(40) }));
 
 /** A worker that starts in a cluster of many large pods, and a cycle of one of its nodes. */

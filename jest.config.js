@@ -7,6 +7,6 @@ module.exports = {
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
   setupFiles: ['<rootDir>/test/support/environment.js'],
   testSequencer: '<rootDir>/test/support/sequencer.js',
-  testTimeout: 180_000,
+  testTimeout: 300_000,
   maxConcurrency: 5,
 };

@@ -97,10 +97,11 @@ async function setUp(bench: Bench, name: string, scenario: string) {
 async function enumerate(bench: Bench, scenario: string): Promise<Point[]> {
   const { changes, run } = await setUp(bench, scenario, scenario);
   await run();
-  // Only the first read marker is sure to be written in every run.
+  // How many read markers and heartbeats follow the first depends on timing.
+  const repeats = (call: Call) => isReadMarker(call) || titleOf(call) === 'RecordLifecycleActionHeartbeat';
   const isFirstOfItsTitle = (call: Call) => changes.find((each) => titleOf(each) === titleOf(call)) === call;
   return changes
-    .filter((call) => !wasTurnedDown(call) && (!isReadMarker(call) || isFirstOfItsTitle(call)))
+    .filter((call) => !wasTurnedDown(call) && (!repeats(call) || isFirstOfItsTitle(call)))
     .map(titleOf)
     .filter((title) => SCENARIOS[scenario]?.points?.test(title) ?? true)
     .flatMap((title, at, titles) => {

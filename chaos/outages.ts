@@ -28,10 +28,12 @@ const KINDS: Record<string, Outage> = {
     await sleep(FREEZE_MS);
     worker.signal('SIGCONT');
   },
-  async 'Temporal restarts'({ sandbox }, random) {
+  async 'Temporal restarts'({ sandbox, noderoll }, random) {
     await sandbox.temporal.stop();
     await sleep(random.between(0, 3000));
     await sandbox.temporal.start();
+    // The checks that follow the last outage use this client, which refuses calls until its next attempt to connect.
+    await sandbox.until('the client is connected again', () => noderoll.list(), { intervalMs: 200 });
   },
   async 'the API server is away'({ sandbox: { proxy } }, random) {
     const fault = proxy.faults.inject('unreachable', () => true);

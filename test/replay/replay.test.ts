@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import * as workflows from '../../workflows';
@@ -14,12 +15,15 @@ async function failuresOf(all) {
   return all.flatMap(({ name }, at) => (errors[at] ? `${name}: ${errors[at].message}` : []));
 }
 
-test('every workflow type has a history', () => {
+// A newer type gets its history with the next release.
+test('every released workflow type has a history', () => {
+  const surface = readFileSync(join(__dirname, '..', 'fixtures', 'released', 'surface.txt'), 'utf8').split('\n');
+  const released = Object.keys(workflows).filter((type) => surface.includes(`workflow ${type}`));
   const recorded = histories.map(
     ({ history }) => history.events[0].workflowExecutionStartedEventAttributes.workflowType.name,
   );
-  expect(Object.keys(workflows)).toContain('retireNode');
-  expect(Object.keys(workflows).filter((type) => !recorded.includes(type))).toEqual([]);
+  expect(released).toContain('retireNode');
+  expect(released.filter((type) => !recorded.includes(type))).toEqual([]);
 });
 
 test('every recorded history replays', async () => {

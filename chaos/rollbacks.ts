@@ -113,9 +113,10 @@ export class SeedRollback {
       await group.untilIdle();
     }
     if (!this.started) return { notes: [] };
-    const { message, notes } = await group.bench.noderoll.status(group.rollbackId);
+    const status = await group.bench.noderoll.status(group.rollbackId);
+    const { phase, message, notes } = status;
     group.log([message, ...notes].join('; '));
-    if (message.includes('before it had changed a group')) return verifyStopped(group).then(() => ({ notes }));
+    if (phase === 'Successful' && !('rollback' in status)) return verifyStopped(group).then(() => ({ notes }));
     return { allowances: await verifyRolledBack(group), notes };
   }
 

@@ -1,4 +1,5 @@
 import { Client, Connection } from '@temporalio/client';
+import { LARGE_REPLIES } from '../client/temporal';
 import { reasonOf } from '../model/runtime/text';
 import type { Profile } from '../sandbox/aws';
 import { findReplayFailures } from './replay';
@@ -18,7 +19,7 @@ export function runRollouts(seeds: number[], profile: Profile): Promise<number> 
       console.log(run.timeline.join('\n'));
       if (failure !== undefined) failed += 1;
     }
-    const connection = await Connection.connect({ address: fleet.temporal.address });
+    const connection = await Connection.connect({ address: fleet.temporal.address, channelArgs: LARGE_REPLIES });
     const replayFailures = await findReplayFailures(new Client({ connection })).finally(() => connection.close());
     for (const failure of replayFailures) console.log(`FAILED. ${failure}`);
     return replayFailures.length > 0 ? seeds.length : failed;

@@ -35,6 +35,8 @@ export interface Launched {
   refusal?: { message: string; byPolicy: boolean };
   /** Desired capacity rose with the call, by just as much. */
   countedAtOnce?: boolean;
+  /** An earlier attempt may have sent a suspension of `Terminate` that has yet to land. */
+  maySuspendLate?: boolean;
 }
 
 /**
@@ -63,7 +65,7 @@ export async function launchInZones(task: Task, launch: ZonalLaunch, changes: Gr
   const launched = await launchAll(task, launch);
   const countedAtOnce = launched.instances.length > 0 && (await ensureCounted(task, launch, launched));
   await autoScaling.resumeProcesses(terminate);
-  return { ...launched, countedAtOnce };
+  return { ...launched, countedAtOnce, maySuspendLate: task.attempt > 1 };
 }
 
 async function launchAll(task: Task, { group, zones, serial, startedAt }: ZonalLaunch): Promise<Launched> {

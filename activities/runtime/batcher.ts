@@ -1,4 +1,5 @@
 import { Semaphore } from 'es-toolkit/promise/semaphore';
+import { onBehalfOf } from './attempts';
 import { sleep } from './time';
 
 const GATHER_MS = 5;
@@ -47,7 +48,8 @@ export class Batcher<Item, Result> {
     await this.lanes.acquire();
     if (this.open.get(key)?.items === items) this.open.delete(key);
     try {
-      return await call([...items]);
+      // The call is shared, and must not end with the attempt that happened to ask first.
+      return await onBehalfOf([], () => call([...items]));
     } finally {
       this.lanes.release();
     }

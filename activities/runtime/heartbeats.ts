@@ -1,6 +1,7 @@
 import type { Context } from '@temporalio/activity';
 import { ActivityCancelledError, ActivityNotFoundError } from '@temporalio/client';
 import type { LongWait } from '../../model/runtime/long-wait';
+import { type Attempt, Superseded } from './attempts';
 import { unlessAborted } from './time';
 
 const BEATS_PER_TIMEOUT = 6;
@@ -22,7 +23,7 @@ export interface Idling {
 }
 
 /** Heartbeats for one attempt, and ends it when it should go on as idle, or as active again. */
-export class Heartbeats implements Idling {
+export class Heartbeats implements Idling, Attempt {
   /** Set once the attempt is to end with this result, whatever its work gives. */
   handover?: LongWait;
   private readonly controller = new AbortController();
@@ -34,6 +35,7 @@ export class Heartbeats implements Idling {
   private readonly startedAt = Date.now();
   private dueAt = Infinity;
   private writes = 0;
+  private stall?: Superseded;
   private switching?: Promise<void>;
 
   constructor(
@@ -80,11 +82,24 @@ export class Heartbeats implements Idling {
     clearInterval(this.timer);
   }
 
+  throwIfSuperseded(): void {
+    // After a stall, this can be reached before the next tick.
+    this.noticeStall();
+    if (this.stall) throw this.stall;
+    const { notFound, timedOut } = this.context.cancellationDetails ?? {};
+    if (notFound || timedOut) throw new Superseded('Temporal no longer waits for this attempt');
+  }
+
+  /** The process stood still for so long that Temporal may have given the work to another worker. */
+  private noticeStall(): void {
+    if (Date.now() - this.beatAt <= this.timeoutMs) return;
+    this.stall ??= new Superseded('The worker stalled past its heartbeat timeout');
+    this.controller.abort(this.stall);
+  }
+
   private tick(): void {
-    const sinceBeatMs = Date.now() - this.beatAt;
-    // The process stood still for so long that Temporal may have given the work to another worker.
-    if (sinceBeatMs > this.timeoutMs) this.controller.abort(new Error('The worker stalled past its heartbeat timeout'));
-    if (!this.isIdle || sinceBeatMs >= this.timeoutMs / IDLE_BEATS_PER_TIMEOUT) {
+    this.noticeStall();
+    if (!this.isIdle || Date.now() - this.beatAt >= this.timeoutMs / IDLE_BEATS_PER_TIMEOUT) {
       this.beatAt = Date.now();
       this.context.heartbeat();
     }

@@ -7,6 +7,7 @@ import { reasonOf, truncate } from '../../model/runtime/text';
 import { type Progress, waiting } from '../../model/status/progress';
 import { isRejection } from '../clients/aws/clients';
 import { failedWith } from '../clients/kubernetes/transport';
+import { onBehalfOf } from './attempts';
 import { Heartbeats, type Idling } from './heartbeats';
 import { Denial, Refusal } from './refusal';
 import { sleep, untilNextTick } from './time';
@@ -58,7 +59,9 @@ export function asActivity<Args extends unknown[], Result>(
       ifStillWanted: (write) => heartbeats.ifStillWanted(write),
     };
     try {
-      const result = await retryingDenials(task, (each) => work(each, ...(args as Args)));
+      const result = await retryingDenials(task, (each) =>
+        onBehalfOf([heartbeats], () => work(each, ...(args as Args))),
+      );
       // Work that was interrupted may have taken that for a failed check.
       return heartbeats.handover ?? result;
     } catch (error) {

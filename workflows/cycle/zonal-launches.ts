@@ -46,14 +46,20 @@ export async function launchWhileWanted(
     if (zones.length === 0 || cycle.now < (zonal.failure?.retryAt ?? 0)) return;
 
     group.changes.max = withRoomFor(size.desired + zones.length, size.max, group.changes.max);
-    group.changes.terminateSuspended = !zonal.raisesDesired || undefined;
+    const wasInDoubt = group.changes.terminateSuspended === true;
+    group.changes.terminateSuspended = wasInDoubt || !zonal.raisesDesired || undefined;
     const launch = { group: name, zones, size, serial: ++cycle.state.serial, startedAt: cycle.state.startedAt };
     const summary = `Launch ${count(zones.length, 'instance')} in ${some([...new Set(zones)])}`;
-    const { instances, moved, problem, refusal, countedAtOnce } = await act(summary).launchInZones(
-      launch,
-      changesOf(group),
-    );
-    group.changes.terminateSuspended = undefined;
+    const {
+      instances,
+      moved,
+      problem,
+      refusal,
+      countedAtOnce,
+      maySuspendLate = false,
+    } = await act(summary).launchInZones(launch, changesOf(group));
+    // In doubt, the group's release resumes the process once more. Otherwise a later suspension is somebody else's.
+    group.changes.terminateSuspended = wasInDoubt || maySuspendLate || undefined;
     group.ledger = launched(group.ledger, instances);
     group.recorded = undefined;
     zonal.raisesDesired ||= countedAtOnce;

@@ -4,6 +4,7 @@ import { type Balancer, type BalancerReading, keyOf, type Target } from '../../.
 import type { Registration } from '../../../model/clients/aws';
 import { MINUTE, SECOND } from '../../../model/runtime/duration';
 import type { BalancerType } from '../../../model/settings';
+import { type Attempt, currentAttempts, onBehalfOf, Superseded } from '../../runtime/attempts';
 import { Batcher } from '../../runtime/batcher';
 import { Readings } from '../../runtime/readings';
 import { Refusal } from '../../runtime/refusal';
@@ -12,6 +13,11 @@ import { type AwsClients, isRejection } from './clients';
 
 /** A delay only paces polls and estimates, so an old reading of it does no harm. */
 const DELAY_FRESH_MS = 10 * MINUTE;
+
+interface Removal {
+  target: TargetDescription;
+  askedBy: Attempt[];
+}
 
 export interface Search {
   /** Classic load balancers that hold none of these are left out. */
@@ -37,7 +43,7 @@ export class Balancers {
   private readonly delays = new Readings<number | undefined>();
   /** Apart from the scans, so that a long scan does not hold up those who only wait for their targets to drain. */
   private readonly polls = new Batcher<string, Target[]>();
-  private readonly removals = new Batcher<TargetDescription, unknown>({ size: 100 });
+  private readonly removals = new Batcher<Removal, unknown>({ size: 100 });
 
   constructor(private readonly clients: AwsClients) {}
 
@@ -67,11 +73,15 @@ export class Balancers {
             LoadBalancerName: place.name,
             Instances: Targets.map(({ Id }) => ({ InstanceId: Id })),
           });
+    const removeAll = (removals: Removal[]) => {
+      const owners = removals.flatMap(({ askedBy }) => askedBy);
+      return onBehalfOf(owners, () => remove(removals.map((each) => each.target)));
+    };
     try {
-      await this.removals.ask(keyOf(place), target, remove);
+      await this.removals.ask(keyOf(place), { target, askedBy: currentAttempts() }, removeAll);
     } catch (error) {
-      // One bad id fails the whole call, so each member of that batch tries alone.
-      if (!isRejection(error)) throw error;
+      // One bad id or superseded attempt fails the whole call, so each member of that batch tries alone.
+      if (!isRejection(error) && !(error instanceof Superseded)) throw error;
       await unlessGone(remove([target]));
     }
   }

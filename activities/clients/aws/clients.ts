@@ -4,6 +4,7 @@ import { EC2 } from '@aws-sdk/client-ec2';
 import { ElasticLoadBalancing } from '@aws-sdk/client-elastic-load-balancing';
 import { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { isDenialCode, readDenial } from '../../../model/doctor/denials';
+import { throwIfSuperseded } from '../../runtime/attempts';
 import { Refusal } from '../../runtime/refusal';
 import { backoff, sleep, unlessAborted } from '../../runtime/time';
 import { RateLimiter } from './limiter';
@@ -16,6 +17,7 @@ const AUTO_SCALING_BURST = 40;
 /** A repeat could apply these twice, or act on an old read. Their activities look before they try again. */
 const SENT_ONCE =
   /^(SetDesiredCapacity|UpdateAutoScalingGroup|TerminateInstanceInAutoScalingGroup|(At|De)tachInstances)$/;
+const READ = /^(Describe|Get|List)/;
 const HEARTBEAT = 'RecordLifecycleActionHeartbeat';
 
 const THROTTLED = /Throttl|RateExceeded|RequestLimitExceeded|TooManyRequests|ResourceContention/;
@@ -80,6 +82,7 @@ export function rateLimitMiddleware(service: string, { rate, onRetry }: AwsOptio
             name: 'Throttled',
           });
         }
+        if (!READ.test(name)) throwIfSuperseded();
         try {
           const output = await unlessAborted(next(args), AbortSignal.timeout(longestMs));
           limiter.succeeded();

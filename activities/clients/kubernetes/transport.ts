@@ -6,6 +6,7 @@ import { text } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
 import type { V1ListMeta, V1Status } from '@kubernetes/client-node';
 import { truncate } from '../../../model/runtime/text';
+import { throwIfSuperseded } from '../../runtime/attempts';
 import { Denial } from '../../runtime/refusal';
 import { sleep } from '../../runtime/time';
 import { Credentials } from './credentials';
@@ -131,6 +132,7 @@ export class Transport {
 
   private async open(method: Method, path: string, body: object | undefined, signal: AbortSignal, idleMs?: number) {
     const access = await this.credentials.get();
+    if (method !== 'GET') throwIfSuperseded();
     const payload = body ? JSON.stringify(body) : '';
     const patchType = body instanceof StrategicPatch ? 'strategic-merge-patch' : 'merge-patch';
     const headers = {

@@ -51,6 +51,26 @@ export function zoneCases(rig) {
     });
   });
 
+  test.concurrent.each([
+    ['resumed, if an attempt to launch failed and may have sent it', 'late-suspension', true, []],
+    ["left as somebody else's, if none did", 'own-suspension', false, ['Terminate']],
+  ])('a suspension of Terminate that comes after the launch is %s', async (_, name, fails, suspended) => {
+    const { aws } = rig.sandbox;
+    const stage = await threeZones(name, true);
+    const isLaunch = (call) => stage.awsCall('LaunchInstances')(call) && stage.awsCalls('SuspendProcesses').length > 1;
+    // As many as one attempt tries.
+    if (fails) aws.faults.inject('server-error', isLaunch, { times: 5 });
+    const termination = aws.faults.hold(stage.awsCall('TerminateInstanceInAutoScalingGroup'), 'after');
+    const id = await stage.start({ nodes: [stage.nodes[0].name] });
+    await termination.reached;
+
+    await aws.call('autoscaling', 'SuspendProcesses', { AutoScalingGroupName: name, ScalingProcesses: ['Terminate'] });
+    termination.release();
+
+    expect((await stage.result(id)).phase).toBe('Successful');
+    expect(aws.group(name).suspendedProcesses).toEqual(suspended);
+  });
+
   test.concurrent('a pod that must spread over the zones is not stranded without LaunchInstances', async () => {
     const stage = await threeZones('spread', false);
     const spread = { maxSkew: 1, topologyKey: ZONE, whenUnsatisfiable: 'DoNotSchedule', minDomains: 3 };

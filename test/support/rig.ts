@@ -1,5 +1,6 @@
 import { Client, Connection } from '@temporalio/client';
 import { Noderoll } from '../../client';
+import { LARGE_REPLIES } from '../../client/temporal';
 import { type Sandbox, startSandbox } from '../../sandbox';
 import { recordHistories } from './histories';
 import { allowGroup, CHART, grantRbac, RELEASED_CHART, shippedPolicy } from './permissions';
@@ -51,7 +52,8 @@ export function useRig(settings = {}, { permissions = process.env.PERMISSIONS, c
     rig.identity.token = await rig.grant();
     await rig.startWorker();
     rig.noderoll = await Noderoll.connect({ env: rig.sandbox.env, identity: 'tester', timeoutMs: 30_000 });
-    rig.temporal = new Client({ connection: await Connection.connect({ address: rig.sandbox.temporal.address }) });
+    const { address } = rig.sandbox.temporal;
+    rig.temporal = new Client({ connection: await Connection.connect({ address, channelArgs: LARGE_REPLIES }) });
   }, 600_000);
 
   afterAll(async () => {

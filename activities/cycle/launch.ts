@@ -23,6 +23,8 @@ export interface ZonalLaunch {
   startedAt: number;
   /** The group as the ledger has it. */
   size: Size;
+  /** An earlier launch has been seen to raise desired capacity. */
+  raisesDesired?: boolean;
 }
 
 export interface Launched {
@@ -44,8 +46,7 @@ export interface Launched {
  * and gets the same instances.
  *
  * AWS implies that the call raises desired capacity, but does not say so. If it did not, the group would scale in. So
- * with `changes.terminateSuspended`, which holds until a launch has been seen to raise it, the group cannot scale in
- * during the call.
+ * until a launch has been seen to raise it, `Terminate` is suspended during the call, which `changes` has to record.
  */
 export async function launchInZones(task: Task, launch: ZonalLaunch, changes: GroupChanges): Promise<Launched> {
   const { autoScaling } = task.aws;
@@ -57,7 +58,7 @@ export async function launchInZones(task: Task, launch: ZonalLaunch, changes: Gr
     return { instances: [], moved: true };
   }
   await raiseMax(task, group, resize.to, changes);
-  if (!changes.terminateSuspended) return launchAll(task, launch);
+  if (launch.raisesDesired) return launchAll(task, launch);
 
   const terminate = { AutoScalingGroupName: name, ScalingProcesses: ['Terminate'] };
   task.signal.throwIfAborted();

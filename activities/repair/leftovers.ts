@@ -178,7 +178,7 @@ function describeMarks(owner: string, nodes: Node[]): Leftover[] {
 }
 
 function describeGroup(group: Group, { owner, detached }: Omit<HeldGroup, 'name'>, account?: Account): Leftover[] {
-  const { surplus = 0, max, min, suspended, doubts = [] } = account ?? {};
+  const { surplus = 0, max, min, suspended, terminateSuspended, doubts = [] } = account ?? {};
   const leftovers: Leftover[] = detached.map(({ instanceId, outside }) => ({
     owner,
     subject: instanceId,
@@ -195,6 +195,7 @@ function describeGroup(group: Group, { owner, detached }: Omit<HeldGroup, 'name'
   if (min?.slice(1).includes(group.min) && group.min < group.desired)
     add(`has its minimum lowered to ${group.min}`, `put it back to ${Math.min(min[0], group.desired)}`);
   if (suspended && group.suspended.includes('AZRebalance')) add('has AZRebalance suspended', 'resume it');
+  if (terminateSuspended && group.suspended.includes('Terminate')) add('has Terminate suspended', 'resume it');
   if (CYCLE_TAG in group.tags) add('is tagged as being cycled, so that no new cycle takes it', 'remove the tags');
   return leftovers;
 }

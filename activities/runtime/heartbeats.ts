@@ -138,6 +138,7 @@ export class Heartbeats implements Idling, Attempt {
     try {
       const { client, info } = this.context;
       await unlessAborted(client.activity.heartbeat(info.taskToken), AbortSignal.timeout(ANSWER_MS));
+      this.noticeStall();
       this.beatAt = Date.now();
       return true;
     } catch (error) {

@@ -39,6 +39,7 @@ export async function launchWhileWanted(
   watcher: GroupWatcher,
 ): Promise<void> {
   const name = group.ledger.group;
+  const { startedAt } = cycle.state;
   for (let { zonal } = group; zonal && cycle.advancing; { zonal } = group) {
     const { size } = group.ledger;
     const zones = zonesWanted();
@@ -46,9 +47,10 @@ export async function launchWhileWanted(
     if (zones.length === 0 || cycle.now < (zonal.failure?.retryAt ?? 0)) return;
 
     group.changes.max = withRoomFor(size.desired + zones.length, size.max, group.changes.max);
+    const { raisesDesired } = zonal;
     const wasInDoubt = group.changes.terminateSuspended === true;
-    group.changes.terminateSuspended = wasInDoubt || !zonal.raisesDesired || undefined;
-    const launch = { group: name, zones, size, serial: ++cycle.state.serial, startedAt: cycle.state.startedAt };
+    group.changes.terminateSuspended = wasInDoubt || !raisesDesired || undefined;
+    const launch = { group: name, zones, size, raisesDesired, serial: ++cycle.state.serial, startedAt };
     const summary = `Launch ${count(zones.length, 'instance')} in ${some([...new Set(zones)])}`;
     const {
       instances,

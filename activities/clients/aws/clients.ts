@@ -4,7 +4,7 @@ import { EC2 } from '@aws-sdk/client-ec2';
 import { ElasticLoadBalancing } from '@aws-sdk/client-elastic-load-balancing';
 import { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { isDenialCode, readDenial } from '../../../model/doctor/denials';
-import { throwIfSuperseded } from '../../runtime/attempts';
+import { Superseded, throwIfSuperseded } from '../../runtime/attempts';
 import { Refusal } from '../../runtime/refusal';
 import { backoff, sleep, unlessAborted } from '../../runtime/time';
 import { RateLimiter } from './limiter';
@@ -60,7 +60,21 @@ export function createAwsClients(options: AwsOptions): AwsClients {
   clients.ec2.middlewareStack.add(rateLimitMiddleware('ec2', options), { step: 'initialize' });
   clients.elb.middlewareStack.add(rateLimitMiddleware('elasticloadbalancing', options), { step: 'initialize' });
   clients.elbv2.middlewareStack.add(rateLimitMiddleware('elasticloadbalancing', options), { step: 'initialize' });
+  // The last step before the wire, since signing may wait for credentials.
+  const last = { step: 'deserialize', priority: 'low' } as const;
+  clients.autoScaling.middlewareStack.add(supersededMiddleware, last);
+  clients.ec2.middlewareStack.add(supersededMiddleware, last);
+  clients.elb.middlewareStack.add(supersededMiddleware, last);
+  clients.elbv2.middlewareStack.add(supersededMiddleware, last);
   return clients;
+}
+
+/** SDK middleware that drops the writes of an attempt from which another may have taken over. */
+function supersededMiddleware<Args, Output>(next: (args: Args) => Promise<Output>, context: { commandName?: string }) {
+  return async (args: Args): Promise<Output> => {
+    if (!READ.test(context.commandName ?? '')) throwIfSuperseded();
+    return next(args);
+  };
 }
 
 /** SDK middleware that paces a service's calls, retries those that may be retried, and names a missing permission. */
@@ -82,13 +96,12 @@ export function rateLimitMiddleware(service: string, { rate, onRetry }: AwsOptio
             name: 'Throttled',
           });
         }
-        if (!READ.test(name)) throwIfSuperseded();
         try {
           const output = await unlessAborted(next(args), AbortSignal.timeout(longestMs));
           limiter.succeeded();
           return output;
         } catch (error) {
-          if (!(error instanceof Error)) throw error;
+          if (!(error instanceof Error) || error instanceof Superseded) throw error;
           if (isDenialCode(error.name)) {
             const { message, mend } = readDenial(action, error.message);
             throw new Refusal(`${message}. ${mend}.`, { cause: error });

@@ -51,6 +51,13 @@ inAccount(
   },
 );
 
+inAccount('a launch that is known to be counted leaves Terminate alone', async ({ aws, scaling, addGroup }) => {
+  await addGroup(3, { MaxSize: 3 });
+  await scaling.suspendProcesses({ ...workers, ScalingProcesses: ['Terminate'] });
+  await launchInZones(taskFor(aws), { ...launchIn('us-east-1a'), raisesDesired: true }, changes);
+  expect(aws.group('workers').suspendedProcesses).toEqual(['Terminate']);
+});
+
 inAccount('a plan warns of those who may change the group, as far as it may ask', async (account) => {
   const { aws, scaling, addGroup, reaches } = account;
   const [resting] = await addGroup(3, { CapacityRebalance: true });

@@ -58,6 +58,14 @@ test('an idle activity writes nothing once it is cancelled', async () => {
   expect(write).not.toHaveBeenCalled();
 });
 
+test("an idle activity writes nothing if it stalled before it read Temporal's answer", async () => {
+  const { heartbeats, ask } = attempt(IDLE);
+  const write = jest.fn();
+  ask.mockImplementation(async () => jest.setSystemTime(Date.now() + HOUR));
+  await expect(heartbeats.ifStillWanted(write)).rejects.toThrow(/stalled/);
+  expect(write).not.toHaveBeenCalled();
+});
+
 test('an idle activity leaves a write that has an undo to an active one', async () => {
   const { heartbeats } = attempt(IDLE);
   await expect(heartbeats.keepActive()).rejects.toThrow();

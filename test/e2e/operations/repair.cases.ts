@@ -49,6 +49,16 @@ export function repairCases(rig) {
       hold.release();
       return { stage, audit, id };
     },
+    async 'a cycle that has suspended Terminate for a launch'() {
+      const stage = await rig.stage('suspended', { nodes: 3 });
+      const audit = await stage.audit();
+      const isSuspended = () => rig.sandbox.aws.group(stage.name).suspendedProcesses.includes('Terminate');
+      rig.sandbox.aws.faults.inject('server-error', (call) => stage.awsCall('LaunchInstances')(call) && isSuspended());
+      const id = await stage.start();
+      await stage.until('Terminate is suspended', isSuspended);
+      await terminate(id);
+      return { stage, audit, id };
+    },
     async 'a cycle whose group cannot launch'() {
       const stage = await rig.stage('starved', { nodes: 1, ...ONE_ZONE });
       const audit = await stage.audit();
@@ -99,6 +109,7 @@ export function repairCases(rig) {
     expect(again).toMatchObject({ phase: 'Failed', message: refusal });
     expect(doctor).toContainEqual(expect.objectContaining({ result: 'fault', mend: 'Run noderoll repair' }));
     expect(shown.stdout).toMatch(/orphaned has 1 instance too many[^]*noderoll repair --cluster sandbox --yes/);
+    expect(shown.stdout).toContain('suspended has Terminate suspended');
     expect(shown.stdout).not.toMatch(/alive|lagging has 1 instance too many/);
     expect([alive, orphaned].map(marksOf)).toEqual(before);
 

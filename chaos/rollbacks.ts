@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Allowances, runsOn } from '../sandbox';
 import { longest, timingsOf } from '../sandbox/aws';
 import { Random } from '../sandbox/random';
+import { isAbout } from './calls';
 import type { Scenario } from './scenarios';
 import { LONG_WAIT, type TestGroup } from './test-group';
 
@@ -44,6 +45,10 @@ async function verifyRolledBack({ name, rollbackId, bench: { sandbox, noderoll }
     throw new Error(`${name} is at version ${Version ?? ''}, with the pin ${tags[tag] ?? 'missing'}`);
   return { changed: { [name]: [tag] }, podsCrash: true };
 }
+
+/** A cycle lists its nodes before it claims their group, and may end in between. */
+const wasClaimed = ({ name, bench }: TestGroup) =>
+  bench.sandbox.aws.calls.some((call) => isAbout(call, [name]) && isAbout(call, ['noderoll.dev/cycle']));
 
 /** For a rollback that came before its cycle had claimed the group. */
 async function verifyStopped({ cycleId, bench: { noderoll } }: TestGroup): Promise<void> {
@@ -107,7 +112,7 @@ export class SeedRollback {
   /** Once the cycle has ended, and the group is idle. Throws if a rollback has not done its work. */
   async finish(): Promise<{ allowances?: Allowances; notes: string[] }> {
     const { group } = this;
-    if (this.when === 'ended' && (await this.hasBegun())) {
+    if (this.when === 'ended' && wasClaimed(group)) {
       await breakLatestImage(group);
       await this.start();
       await group.untilIdle();
@@ -116,6 +121,8 @@ export class SeedRollback {
     const status = await group.bench.noderoll.status(group.rollbackId);
     const { phase, message, notes } = status;
     group.log([message, ...notes].join('; '));
+    // The cycle had ended by itself, and left nothing to roll back.
+    if (phase === 'Failed' && !wasClaimed(group)) return { notes };
     if (phase === 'Successful' && !('rollback' in status)) return verifyStopped(group).then(() => ({ notes }));
     return { allowances: await verifyRolledBack(group), notes };
   }

@@ -77,7 +77,7 @@ export async function reattachInstance(
     task.report(waiting({ kind: 'detach', instanceId }));
     await task.nextPoll();
     // Connections may drain for minutes, and a plain read is enough to go on waiting.
-    if (memberOf(await fleet.group(name), instanceId)?.state !== 'Detaching')
+    if (memberOf(await fleet.group(name, task), instanceId)?.state !== 'Detaching')
       group = await fleet.currentGroup(name, task);
   }
   if (isOutside(group, instanceId)) {

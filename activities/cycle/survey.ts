@@ -63,7 +63,7 @@ export async function select(
   task: Task,
   request: CycleRequest,
   names: string[],
-  read = (name: string) => task.fleet.group(name),
+  read = (name: string) => task.fleet.group(name, task),
 ) {
   const groups = await Promise.all(names.map(read));
   const nodes = await task.cluster.listNodes();

@@ -27,7 +27,7 @@ export async function purgeWarmPool(task: Task, name: string, timeoutMs: number)
   for (;;) {
     const nodes = await task.cluster.listNodes();
     const ready = nodes.filter((node) => node.ready).map(({ instanceId }) => instanceId);
-    const stale = await staleInPool(task, await task.fleet.group(name));
+    const stale = await staleInPool(task, await task.fleet.group(name, task));
     const ids = stale.map(({ instanceId }) => instanceId).filter((id) => !ready.includes(id));
     if (ids.length === 0) return;
     if (Date.now() >= task.scheduledAt + timeoutMs) {

@@ -64,10 +64,11 @@ export async function reviewForEtcd(
   return { targets, findings };
 }
 
-async function controlPlaneAmong({ cluster, fleet }: Task, names: string[]): Promise<string[]> {
+async function controlPlaneAmong(task: Task, names: string[]): Promise<string[]> {
+  const { cluster, fleet } = task;
   const [nodes, groups] = await Promise.all([
     cluster.nodes.view(),
-    Promise.all(names.map((name) => fleet.group(name))),
+    Promise.all(names.map((name) => fleet.group(name, task))),
   ]);
   return groups.filter((group) => isControlPlaneGroup(group, nodes)).map(({ name }) => name);
 }

@@ -13,7 +13,7 @@ export async function deadCycleOn(task: Task, { name, tags }: Group) {
   if (!(CYCLE_TAG in tags)) return undefined;
   // The read may not have caught up with a cycle that has just ended well.
   await sleep(settings.settleMs, signal);
-  const holder = (await fleet.group(name)).tags[CYCLE_TAG];
+  const holder = (await fleet.group(name, task)).tags[CYCLE_TAG];
   // A cycle runs on without its lock if the coordinator has been terminated.
   if (holder && holder !== workflowId && (await findClosed(task, [holder])).length === 0) {
     return `${name} is already being cycled by ${holder}. Wait for it to end, or abort it`;

@@ -58,7 +58,7 @@ export async function readNodeRequest(task: Task, input: unknown) {
     throw new Refusal(`${name} is leaving ${member.group} already, so it is too late to shrink the group with it.`);
   }
   if (shrink && member && !isLeaving(member)) {
-    const { desired, min } = await task.fleet.group(member.group);
+    const { desired, min } = await task.fleet.group(member.group, task);
     if (desired <= min)
       throw new Refusal(`${member.group} is at its minimum of ${min}. Lower that first, or do not shrink.`);
   }

@@ -32,7 +32,7 @@ export async function unpinGroup(
   { group: name, dry }: { group: string; dry?: boolean },
 ): Promise<Unpinning> {
   const { fleet, settings } = task;
-  const seen = await fleet.group(name);
+  const seen = await fleet.group(name, task);
   const isPinnedByUs = pinsOf(seen).some(({ cycle }) => cycle.startsWith(cycleId(settings.cluster, '')));
   if (!isAllowed(name, settings) || !(isPinnedByUs || isOurs(seen, settings))) {
     throw new Refusal(`${name} has no pin of cluster ${settings.cluster}, and is not one of its groups.`);

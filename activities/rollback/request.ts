@@ -22,7 +22,7 @@ export async function readRollback(task: Task, given: unknown): Promise<{ reques
     throw new Refusal(`${cycle} has changed no group, so there is nothing to roll back.`);
 
   const groups = await Promise.all(
-    record.groups.map(async (known) => ({ known, group: await task.fleet.group(known.name) })),
+    record.groups.map(async (known) => ({ known, group: await task.fleet.group(known.name, task) })),
   );
   const templates = groups.flatMap(({ group }) => group.sources.map(({ name }) => name));
   const unknown = typeof to === 'object' ? Object.keys(to).filter((name) => !templates.includes(name)) : [];

@@ -36,7 +36,7 @@ export async function takeOverCycle(task: Task, rollback: Rollback): Promise<voi
 }
 
 async function markRejected(task: Task, { pins }: Rollback): Promise<void> {
-  const groups = await Promise.all(unique(pins.map(({ group }) => group)).map((name) => task.fleet.group(name)));
+  const groups = await Promise.all(unique(pins.map(({ group }) => group)).map((name) => task.fleet.group(name, task)));
   const rejected = (await Promise.all(groups.map((group) => rejectedIn(task, group, pins)))).flat();
   const nodes = await task.cluster.nodes.view();
   const lacksMark = (id: string) =>

@@ -59,7 +59,7 @@ export async function watchCluster(task: Task, watch: ClusterWatch, plan: WatchP
 
 async function readGroups(task: Task, { groups }: ClusterWatch): Promise<Launching[]> {
   const names = 'fixed' in groups ? Object.keys(groups.fixed) : (await readRequest(task, groups.of)).groups;
-  return readLaunching(task, await Promise.all(names.map((name) => task.fleet.group(name))));
+  return readLaunching(task, await Promise.all(names.map((name) => task.fleet.group(name, task))));
 }
 
 async function findStale(task: Task, all: Launching[]): Promise<Member[]> {

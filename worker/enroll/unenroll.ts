@@ -69,7 +69,8 @@ function removeHook(account: Account, hook: Hook, limit: number): Change {
 }
 
 async function waitingOn(account: Account, hook: Hook): Promise<string[]> {
-  const group = await account.fleet.group(hook.group);
+  const group = await account.fleet.findGroup(hook.group);
+  if (!group) throw new Error(`Auto Scaling no longer lists ${hook.group}. Run the command again.`);
   const members = [...group.members, ...(await account.fleet.warmPool(group))];
   // One that is still leaving its load balancers is about to reach the hook.
   const held = members.filter(({ state }) => mayHold(hook, state) || mayHold(hook, `${state}:Wait`));

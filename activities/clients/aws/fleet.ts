@@ -46,8 +46,9 @@ export class Fleet {
     return groups.find((group) => group.name === name);
   }
 
-  async group(name: string): Promise<Group> {
-    return (await this.findGroup(name)) ?? missing(name);
+  /** An old answer lacks a group that has only just been made, so it takes a current read to say that there is none. */
+  async group(name: string, asker: Asker): Promise<Group> {
+    return (await this.findGroup(name)) ?? this.currentGroup(name, asker);
   }
 
   /** The group as it was at some moment after this call. That takes writing a tag, so the group must be ours. */

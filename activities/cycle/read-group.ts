@@ -46,7 +46,7 @@ export async function readGroup(task: Task, ledger: Ledger, options: ReadOptions
     : await task.fleet.currentGroup(ledger.group, task);
   const current: GroupReading = readingOf(group);
   const { view } = current;
-  view.size = { ...view.size, at, byZone: sizesByZone(group) };
+  view.size = { ...view.size, at, byZone: sizesByZone(group), launchedFrom: undefined };
   if (view.byOthers && !group.isBeingDeleted) view.byOthers.setSize = await wasSizeSet(task, ledger, view);
   return current;
 }

@@ -1,3 +1,4 @@
+import { pick } from 'es-toolkit/object/pick';
 import { type Group, isLive, type Member } from '../clients/aws';
 import type { SizeEffect } from '../retirement/reports';
 import type { WaitReason } from '../status/wait-reasons';
@@ -41,6 +42,8 @@ export interface Size {
   at?: number;
   /** How many instances each zone had. Only a current read gives it. */
   byZone?: Record<string, number>;
+  /** Desired capacity before the first launch by zone since that read. */
+  launchedFrom?: number;
 }
 
 export interface Spare {
@@ -112,7 +115,13 @@ export function compare(ledger: Ledger, group: Group) {
   const ids = (members: Member[]) => members.map(({ instanceId }) => instanceId);
   const left = less(ledger.old, ids(live));
   return {
-    size: { min: group.min, max: group.max, desired: group.desired, live: live.length, at: ledger.size.at },
+    size: {
+      min: group.min,
+      max: group.max,
+      desired: group.desired,
+      live: live.length,
+      ...pick(ledger.size, ['at', 'launchedFrom']),
+    },
     left,
     forgotten: [...less(ledger.gone, ids(group.members.filter(isLive))), ...left],
     fresh: live.filter(({ instanceId }) => !known.has(instanceId)),
@@ -192,7 +201,9 @@ export function resized(ledger: Ledger, by: number): Ledger {
 export function launched(ledger: Ledger, instances: Pick<Spare, 'instanceId' | 'zone'>[]): Ledger {
   const { size, ...after } = resized(ledger, instances.length);
   const spares = instances.map((each) => ({ ...each, waitingFor: NOT_JOINED, checksPassed: 0 }));
-  return { ...after, spares: [...ledger.spares, ...spares], size: { ...size, live: size.live + instances.length } };
+  const { launchedFrom = ledger.size.desired } = size;
+  const live = size.live + instances.length;
+  return { ...after, spares: [...ledger.spares, ...spares], size: { ...size, live, launchedFrom } };
 }
 
 /** Begins a target's retirement, or ends its vacancy, using up `spare` if there is one. */

@@ -71,6 +71,22 @@ export function zoneCases(rig) {
     expect(aws.group(name).suspendedProcesses).toEqual(suspended);
   });
 
+  test.concurrent("the autoscaler's raise between two launches stands, and the surplus goes back", async () => {
+    const { aws } = rig.sandbox;
+    const stage = await rig.stage('mid-launch', { nodes: 3, max: 9 });
+    const audit = await stage.audit();
+    const isOwn = (call) => stage.awsCall('LaunchInstances')(call) && stage.awsCalls('SuspendProcesses').length > 1;
+    const first = aws.faults.hold(isOwn, 'after');
+    const id = await stage.start({ nodes: stage.nodes.slice(0, 2).map(({ name }) => name), concurrency: 2 });
+    await first.reached;
+
+    await stage.autoscaling('SetDesiredCapacity', { DesiredCapacity: 5 });
+    first.release();
+
+    expect(await stage.result(id)).toMatchObject({ phase: 'Successful', notes: [] });
+    await audit.assert({ desired: { [stage.name]: 4 } });
+  });
+
   test.concurrent('a pod that must spread over the zones is not stranded without LaunchInstances', async () => {
     const stage = await threeZones('spread', false);
     const spread = { maxSkew: 1, topologyKey: ZONE, whenUnsatisfiable: 'DoNotSchedule', minDomains: 3 };

@@ -38,6 +38,15 @@ test.each([
   );
 });
 
+test.each([
+  ['between two launches of ours is its own', 7, 'relative'],
+  ['before those launches explains nothing', 9, undefined],
+])("the autoscaler's raise from 8 to 9 that came %s", (_, launchedFrom, kind) => {
+  const ledger = { size: { desired: launchedFrom + 2, launchedFrom }, spares: [] };
+  const view = { size: { desired: launchedFrom + 3 }, left: [], forgotten: [], fresh: [] };
+  expect(explainResize(ledger, view, [set(BY_AUTOSCALER, 9)])).toBe(kind);
+});
+
 describe("the ledger's tag", () => {
   const read = (text) => ledgerTagOf({ tags: { 'noderoll.dev/ledger': text } });
 

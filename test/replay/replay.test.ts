@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import * as workflows from '../../workflows';
@@ -15,15 +14,12 @@ async function failuresOf(all) {
   return all.flatMap(({ name }, at) => (errors[at] ? `${name}: ${errors[at].message}` : []));
 }
 
-// A newer type gets its history with the next release.
-test('every released workflow type has a history', () => {
-  const surface = readFileSync(join(__dirname, '..', 'fixtures', 'released', 'surface.txt'), 'utf8').split('\n');
-  const released = Object.keys(workflows).filter((type) => surface.includes(`workflow ${type}`));
+test('every workflow type has a history, and no other type has', () => {
   const recorded = histories.map(
     ({ history }) => history.events[0].workflowExecutionStartedEventAttributes.workflowType.name,
   );
-  expect(released).toContain('retireNode');
-  expect(released.filter((type) => !recorded.includes(type))).toEqual([]);
+  expect(Object.keys(workflows)).toContain('retireNode');
+  expect(new Set(recorded)).toEqual(new Set(Object.keys(workflows)));
 });
 
 test('every recorded history replays', async () => {
@@ -36,4 +32,10 @@ test('a history from a workflow that did something else does not', async () => {
     '"other"',
   );
   expect(await failuresOf([JSON.parse(altered)])).toEqual([expect.stringMatching(/nondeterminism/i)]);
+});
+
+test('a history on which the code throws does not', async () => {
+  const altered = structuredClone(histories.find(({ name }) => name.includes('retireNode')));
+  altered.history.events[0].workflowExecutionStartedEventAttributes.workflowType.name = 'removed';
+  expect(await failuresOf([altered])).toHaveLength(1);
 });

@@ -52,7 +52,7 @@ export async function recordHistories(temporal, query?) {
     if (historyLength > 1500) continue;
     const history = await temporal.workflow.getHandle(workflowId, runId).fetchHistory();
     const file = join(FOLDER, version, `${[type, ...traitsOf(history)].join('-')}.json.gz`);
-    if (existsSync(file) || history.events.length < 5) continue;
+    if (existsSync(file) || !history.events.some((event) => event.workflowTaskCompletedEventAttributes)) continue;
     writeFileSync(
       file,
       gzipSync(JSON.stringify({ workflowId, history: JSON.parse(historyToJSON(history), anonymous) })),

@@ -42,7 +42,7 @@ export interface Size {
   at?: number;
   /** How many instances each zone had. Only a current read gives it. */
   byZone?: Record<string, number>;
-  /** Desired capacity before the first launch by zone since that read. */
+  /** Desired capacity before the first launch by zone since the latest current read. */
   launchedFrom?: number;
 }
 

@@ -1,5 +1,9 @@
 const ZONE = 'topology.kubernetes.io/zone';
 
+/** Not the call that only tries the permission, which comes before `AZRebalance` and `Terminate` are suspended. */
+const realLaunchIn = (stage) => (call) =>
+  stage.awsCall('LaunchInstances')(call) && stage.awsCalls('SuspendProcesses').length > 1;
+
 export function zoneCases(rig) {
   const zonesOf = ({ name }) =>
     rig.sandbox.aws
@@ -57,9 +61,8 @@ export function zoneCases(rig) {
   ])('a suspension of Terminate that comes after the launch is %s', async (_, name, fails, suspended) => {
     const { aws } = rig.sandbox;
     const stage = await threeZones(name, true);
-    const isLaunch = (call) => stage.awsCall('LaunchInstances')(call) && stage.awsCalls('SuspendProcesses').length > 1;
     // As many as one attempt tries.
-    if (fails) aws.faults.inject('server-error', isLaunch, { times: 5 });
+    if (fails) aws.faults.inject('server-error', realLaunchIn(stage), { times: 5 });
     const termination = aws.faults.hold(stage.awsCall('TerminateInstanceInAutoScalingGroup'), 'after');
     const id = await stage.start({ nodes: [stage.nodes[0].name] });
     await termination.reached;
@@ -75,8 +78,7 @@ export function zoneCases(rig) {
     const { aws } = rig.sandbox;
     const stage = await rig.stage('mid-launch', { nodes: 3, max: 9 });
     const audit = await stage.audit();
-    const isOwn = (call) => stage.awsCall('LaunchInstances')(call) && stage.awsCalls('SuspendProcesses').length > 1;
-    const first = aws.faults.hold(isOwn, 'after');
+    const first = aws.faults.hold(realLaunchIn(stage), 'after');
     const id = await stage.start({ nodes: stage.nodes.slice(0, 2).map(({ name }) => name), concurrency: 2 });
     await first.reached;
 

@@ -1,28 +1,23 @@
 import { createHash } from 'node:crypto';
-import { type Group, isLive } from '../../model/clients/aws';
-import type { Size } from '../../model/cycle/ledger';
 import type { GroupChanges } from '../../model/cycle/ledger-tag';
 import { chunks, groupBy } from '../../model/runtime/lists';
 import { reasonOf, truncate } from '../../model/runtime/text';
-import { waiting } from '../../model/status/progress';
 import { isRejection } from '../clients/aws/clients';
 import { Refusal } from '../runtime/refusal';
 import type { Task } from '../runtime/task';
-import { recordIntent, recordChanges, refusing } from './claim';
+import { recordIntent, recordChanges } from './claim';
+import { ensureCounted, type GroupBeforeLaunch } from './launch-counting';
 import { raiseMax } from './resize';
 
 /** AWS' limit. */
 const LAUNCHED_AT_ONCE = 100;
 
-export interface ZonalLaunch {
-  group: string;
+export interface ZonalLaunch extends GroupBeforeLaunch {
   /** One for each instance. */
   zones: string[];
   /** With the cycle's id and start, it makes the idempotency tokens. */
   serial: number;
   startedAt: number;
-  /** The group as the ledger has it. */
-  size: Size;
   /** An earlier launch has been seen to raise desired capacity. */
   raisesDesired?: boolean;
 }
@@ -64,7 +59,8 @@ export async function launchInZones(task: Task, launch: ZonalLaunch, changes: Gr
   task.signal.throwIfAborted();
   await autoScaling.suspendProcesses(terminate);
   const launched = await launchAll(task, launch);
-  const countedAtOnce = launched.instances.length > 0 && (await ensureCounted(task, launch, launched));
+  const ids = launched.instances.map(({ instanceId }) => instanceId);
+  const countedAtOnce = ids.length > 0 && (await ensureCounted(task, launch, ids));
   await autoScaling.resumeProcesses(terminate);
   return { ...launched, countedAtOnce, maySuspendLate: task.attempt > 1 };
 }
@@ -97,32 +93,4 @@ async function launchAll(task: Task, { group, zones, serial, startedAt }: ZonalL
     }
   }
   return launched;
-}
-
-/** Raises desired capacity for the instances, unless AWS has by the time they are in service. Returns whether it did at once. */
-async function ensureCounted(task: Task, { group: name, size }: ZonalLaunch, { instances }: Launched) {
-  const uncounted = ({ desired, members }: Group) =>
-    Math.min(
-      size.desired + instances.length - desired,
-      members.filter(isLive).length - desired - Math.max(0, size.live - size.desired),
-    );
-  const ids = new Set(instances.map(({ instanceId }) => instanceId));
-  const pending = ({ members }: Group) =>
-    members.filter(({ instanceId, state }) => ids.has(instanceId) && state.startsWith('Pending')).length;
-
-  let group = await task.fleet.currentGroup(name, task);
-  // After an earlier attempt it may be that attempt's raise.
-  if (group.desired === size.desired + instances.length) return task.attempt === 1 && pending(group) > 0;
-  const limit = Date.now() + task.settings.launchWaitMs;
-  while (uncounted(group) > 0 && pending(group) > 0 && Date.now() < limit) {
-    task.report(waiting({ kind: 'launch', group: name, instances: pending(group) }));
-    await task.nextPoll();
-    group = await task.fleet.currentGroup(name, task);
-  }
-  if (uncounted(group) > 0) {
-    task.signal.throwIfAborted();
-    const sizes = { AutoScalingGroupName: name, DesiredCapacity: group.desired + uncounted(group) };
-    await refusing(task.aws.autoScaling.setDesiredCapacity(sizes), `resize ${name}`);
-  }
-  return false;
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Group, Member, ScalingActivity } from '../../model/clients/aws';
-import { compare, type GroupView, type Ledger, reconcile } from '../../model/cycle/ledger';
+import { compare, type GroupView, type Ledger, reconcile, type Size } from '../../model/cycle/ledger';
 import { CYCLE_TAG, LEDGER_TAG } from '../../model/cycle/ownership';
 import { explainResize } from '../../model/cycle/resizes';
 import { sizesByZone } from '../../model/cycle/zones';
@@ -61,11 +61,17 @@ function differs(ledger: Ledger, { group, view }: Omit<GroupReading, 'differs'>)
   return !isDeepStrictEqual(facts(ledger), facts(reconcile(ledger, { ...view, fresh })));
 }
 
+/**
+ * From when on a group's scaling activities may be news to its ledger. A ledger that the first release opened has no
+ * time, and the worker's clock and AWS' may differ.
+ */
+export const activitiesSince = ({ scheduledAt, settings }: Task, { at }: Size) =>
+  (at ?? scheduledAt - settings.launchWaitMs) - 2 * settings.settleMs;
+
 /** Whether somebody has set desired capacity to a number of their own. If the activities never say, it counts as that. */
 async function wasSizeSet(task: Task, ledger: Ledger, view: GroupReading['view']): Promise<boolean> {
   if (ledger.surplus === 0 || view.size.desired === ledger.size.desired) return false;
-  // A ledger that the first release opened has no time. The worker's clock and AWS' may differ.
-  const since = (ledger.size.at ?? task.scheduledAt - task.settings.launchWaitMs) - 2 * task.settings.settleMs;
+  const since = activitiesSince(task, ledger.size);
   const explain = (activities: ScalingActivity[]) =>
     explainResize(
       ledger,

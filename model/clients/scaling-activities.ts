@@ -39,5 +39,8 @@ export const terminates = ({ description }: ScalingActivity, instanceId: string)
 export const decrementsFor = ({ cause }: ScalingActivity, instanceId: string) =>
   new RegExp(`instance ${instanceId} was [^.]*user request, shrinking the capacity`).test(cause);
 
+/** Whether an instance goes because desired capacity was lowered, by a call that named it or by any other. */
+export const shrinks = ({ cause }: ScalingActivity) => cause.includes('shrinking the capacity');
+
 /** Attaching an instance, or taking one out of Standby, raises desired capacity by one. */
 export const increments = ({ description }: ScalingActivity) => /^Attaching|out of Standby/.test(description);

@@ -135,6 +135,12 @@ export function owed(ledger: Ledger): number {
   return Math.max(0, ledger.surplus + ledger.vacated.length - used - ledger.spares.length);
 }
 
+export const liveIn = ({ old, others, spares }: Ledger) => [
+  ...old,
+  ...others,
+  ...spares.map((each) => each.instanceId),
+];
+
 export const unlaunched = ({ desired, live }: Size) => Math.max(0, desired - live);
 
 /**

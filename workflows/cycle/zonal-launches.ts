@@ -1,4 +1,4 @@
-import { launched, owed } from '../../model/cycle/ledger';
+import { launched, liveIn, owed } from '../../model/cycle/ledger';
 import { withRoomFor } from '../../model/cycle/ownership';
 import { zonesToLaunchIn } from '../../model/cycle/zones';
 import { earliest } from '../../model/runtime/lists';
@@ -50,7 +50,8 @@ export async function launchWhileWanted(
     const { raisesDesired } = zonal;
     const wasInDoubt = group.changes.terminateSuspended === true;
     group.changes.terminateSuspended = wasInDoubt || !raisesDesired || undefined;
-    const launch = { group: name, zones, size, raisesDesired, serial: ++cycle.state.serial, startedAt };
+    const known = raisesDesired ? undefined : liveIn(group.ledger);
+    const launch = { group: name, zones, size, known, raisesDesired, serial: ++cycle.state.serial, startedAt };
     const summary = `Launch ${count(zones.length, 'instance')} in ${some([...new Set(zones)])}`;
     const {
       instances,

@@ -89,6 +89,32 @@ export function zoneCases(rig) {
     await audit.assert({ desired: { [stage.name]: 4 } });
   });
 
+  test.concurrent.each([
+    ['dies', 'dies-at-launch', false, 3],
+    ['is scaled down', 'shrinks-at-launch', true, 2],
+  ])('a node that %s during a launch which AWS does not count costs no surplus', async (_, name, shrinks, desired) => {
+    const { aws } = rig.sandbox;
+    const stage = await threeZones(name, true);
+    aws.setSwitches({ launchRaisesDesired: 'never' }, name);
+    aws.setTimings({ scaleOutMs: 60_000 }, name);
+    const isOfTerminate = (call) =>
+      stage.awsCall('SuspendProcesses')(call) && JSON.stringify(call).includes('"Terminate"');
+    const suspension = aws.faults.hold(isOfTerminate, 'before');
+    const resumption = aws.faults.hold(stage.awsCall('ResumeProcesses'), 'after');
+    const id = await stage.start({ nodes: [stage.nodes[0].name] });
+    await suspension.reached;
+
+    const other = { InstanceId: stage.nodes[1].instanceId, ShouldDecrementDesiredCapacity: shrinks };
+    await aws.call('autoscaling', 'TerminateInstanceInAutoScalingGroup', other);
+    suspension.release();
+    await resumption.reached;
+    expect(aws.group(name).desired).toBe(desired + 1);
+    resumption.release();
+
+    expect((await stage.result(id)).phase).toBe('Successful');
+    expect(aws.group(name).desired).toBe(desired);
+  });
+
   test.concurrent('a pod that must spread over the zones is not stranded without LaunchInstances', async () => {
     const stage = await threeZones('spread', false);
     const spread = { maxSkew: 1, topologyKey: ZONE, whenUnsatisfiable: 'DoNotSchedule', minDomains: 3 };

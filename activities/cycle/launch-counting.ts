@@ -1,3 +1,5 @@
+import { difference } from 'es-toolkit/array/difference';
+import { isSubset } from 'es-toolkit/array/isSubset';
 import { type Group, isLive, type ScalingActivity } from '../../model/clients/aws';
 import { removes, shrinks } from '../../model/clients/scaling-activities';
 import type { Size } from '../../model/cycle/ledger';
@@ -8,37 +10,36 @@ import { activitiesSince } from './read-group';
 
 /** A group as its ledger had it before a launch. */
 export interface GroupBeforeLaunch {
-  group: string;
   size: Size;
   /** Its live instances. Left out once launches are known to raise desired capacity. */
   known?: string[];
 }
 
+const liveIn = ({ members }: Group) => members.filter(isLive).map(({ instanceId }) => instanceId);
+
 /**
  * Raises desired capacity for instances that were launched by name, unless AWS has by the time they are in service.
- * Returns whether AWS did at once.
+ * `read` is the group as this attempt found it. Returns whether AWS raised the number at once.
  */
-export async function ensureCounted(task: Task, before: GroupBeforeLaunch, launched: string[]): Promise<boolean> {
-  const { group: name, size } = before;
+export async function ensureCounted(task: Task, ledger: GroupBeforeLaunch, read: Group, launched: string[]) {
+  const { name } = read;
   const pendingIn = ({ members }: Group) =>
     members.filter(({ instanceId, state }) => launched.includes(instanceId) && state.startsWith('Pending')).length;
 
   let group = await task.fleet.currentGroup(name, task);
-  // After an earlier attempt it may be that attempt's raise.
-  if (group.desired === size.desired + launched.length) return task.attempt === 1 && pendingIn(group) > 0;
+  // Somebody may have resized the group since an earlier attempt. If that launched nothing, the ledger is not needed.
+  const areAllNew = isSubset(difference(liveIn(group), liveIn(read)), launched);
+  const [from, known = []] = areAllNew ? [read.desired, liveIn(read)] : [ledger.size.desired, ledger.known];
+  if (group.desired === from + launched.length) return task.attempt === 1 && pendingIn(group) > 0;
 
-  /** For each instance that has left since, whether desired capacity went down with it. */
-  const departures = new Map<string, boolean>();
+  const departed: string[] = [];
+  let DesiredCapacity = from + launched.length;
   const limit = Date.now() + task.settings.launchWaitMs;
-  for (; ; group = await task.fleet.currentGroup(name, task)) {
-    const DesiredCapacity = size.desired + launched.length - [...departures.values()].filter(Boolean).length;
-    if (group.desired >= DesiredCapacity) return false;
-
-    const live = new Set(group.members.filter(isLive).map(({ instanceId }) => instanceId));
-    const departed = [...(before.known ?? []), ...launched].filter((id) => !live.has(id) && !departures.has(id));
-    if (departed.length > 0) {
-      const kept = await leftWithoutDecrement(task, before, departed);
-      for (const id of departed) departures.set(id, !kept.includes(id));
+  while (group.desired < DesiredCapacity) {
+    const unexplained = difference([...new Set([...known, ...launched])], [...liveIn(group), ...departed]);
+    if (unexplained.length > 0) {
+      DesiredCapacity -= await countDecrements(task, name, activitiesSince(task, ledger.size), unexplained);
+      departed.push(...unexplained);
     } else if (pendingIn(group) > 0 && Date.now() < limit) {
       task.report(waiting({ kind: 'launch', group: name, instances: pendingIn(group) }));
       await task.nextPoll();
@@ -46,21 +47,21 @@ export async function ensureCounted(task: Task, before: GroupBeforeLaunch, launc
       task.signal.throwIfAborted();
       const call = task.aws.autoScaling.setDesiredCapacity({ AutoScalingGroupName: name, DesiredCapacity });
       await refusing(call, `resize ${name}`);
-      return false;
+      break;
     }
+    group = await task.fleet.currentGroup(name, task);
   }
+  return false;
 }
 
 /**
- * The numbers cannot tell these apart from the others: a launch that AWS has not counted, beside an instance that has
- * died, leaves the same as one that it has counted, beside a decrement.
+ * How many of the instances lowered desired capacity as they left. The group's numbers do not say: an uncounted launch
+ * beside a death looks like a counted one beside a decrement. If the activities do not either, none is assumed, which
+ * may cost a spare instance but never a node.
  */
-async function leftWithoutDecrement(task: Task, { group, size }: GroupBeforeLaunch, departed: string[]) {
+async function countDecrements(task: Task, group: string, since: number, departed: string[]): Promise<number> {
   const removalsOf = (id: string, activities: ScalingActivity[]) => activities.filter((each) => removes(each, id));
-  const activities = await task.fleet.activitiesShowing(
-    { group, since: activitiesSince(task, size) },
-    (shown) => departed.every((id) => removalsOf(id, shown).length > 0),
-    task,
-  );
-  return departed.filter((id) => !removalsOf(id, activities).some(shrinks));
+  const areAllShown = (shown: ScalingActivity[]) => departed.every((id) => removalsOf(id, shown).length > 0);
+  const activities = await task.fleet.activitiesShowing({ group, since }, areAllShown, task);
+  return departed.filter((id) => removalsOf(id, activities).some(shrinks)).length;
 }

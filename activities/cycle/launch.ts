@@ -13,6 +13,7 @@ import { raiseMax } from './resize';
 const LAUNCHED_AT_ONCE = 100;
 
 export interface ZonalLaunch extends GroupBeforeLaunch {
+  group: string;
   /** One for each instance. */
   zones: string[];
   /** With the cycle's id and start, it makes the idempotency tokens. */
@@ -60,7 +61,7 @@ export async function launchInZones(task: Task, launch: ZonalLaunch, changes: Gr
   await autoScaling.suspendProcesses(terminate);
   const launched = await launchAll(task, launch);
   const ids = launched.instances.map(({ instanceId }) => instanceId);
-  const countedAtOnce = ids.length > 0 && (await ensureCounted(task, launch, ids));
+  const countedAtOnce = ids.length > 0 && (await ensureCounted(task, launch, group, ids));
   await autoScaling.resumeProcesses(terminate);
   return { ...launched, countedAtOnce, maySuspendLate: task.attempt > 1 };
 }

@@ -13,7 +13,7 @@ const launchIn = (...zones) => ({
 const changes = { surplus: 0, desired: 3, at: 1, max: [3, 5], terminateSuspended: true };
 
 async function groupThatIsSlowToLaunch({ aws, addGroup }, launchRaisesDesired) {
-  const instances = await addGroup(3, { MaxSize: 3 });
+  const instances = await addGroup(3);
   aws.setSwitches({ launchRaisesDesired });
   aws.setTimings({ bootMs: 500, scaleOutMs: HOUR });
   return instances;
@@ -44,6 +44,7 @@ for (const launchRaisesDesired of SWITCHES.launchRaisesDesired) {
     ['an instance that dies', ({ terminate }, id) => terminate(id, false), 5],
     ['an instance that is terminated with a decrement', ({ terminate }, id) => terminate(id, true), 4],
     ['a smaller size', ({ resize, settled }) => resize(1).then(() => settled(1)), 3],
+    ['a larger size', ({ resize }) => resize(4), 6],
   ]) {
     inAccount(
       `a launch is added to what is left after ${change}, if counted ${launchRaisesDesired}`,
@@ -69,6 +70,30 @@ for (const launchRaisesDesired of SWITCHES.launchRaisesDesired) {
     expect(account.aws.group('workers').desired).toBe(4);
   });
 }
+
+inAccount('a retry leaves alone a decrement that came after its launch was counted', async (account) => {
+  const { aws, terminate } = account;
+  const launch = { ...launchIn('us-east-1c'), known: await groupThatIsSlowToLaunch(account, 'at-once') };
+  await launchInZones(taskFor(aws), launch, changes);
+  await terminate(launch.known[0], true);
+
+  await launchInZones(taskFor(aws, { attempt: 2 }), launch, changes);
+
+  expect(aws.group('workers').desired).toBe(3);
+});
+
+inAccount('a retry does not count again an instance that has died since', async (account) => {
+  const { aws, terminate, settled } = account;
+  const launch = { ...launchIn('us-east-1c'), known: await groupThatIsSlowToLaunch(account, 'at-once') };
+  const { instances } = await launchInZones(taskFor(aws), launch, changes);
+  await settled(4);
+  await terminate(instances[0].instanceId, false);
+  await settled(3);
+
+  await launchInZones(taskFor(aws, { attempt: 2 }), launch, changes);
+
+  expect(aws.group('workers').desired).toBe(4);
+});
 
 inAccount(
   'a zone without capacity is a problem, and a refused call a reason to fall back',

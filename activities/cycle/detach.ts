@@ -1,5 +1,5 @@
 import type { Group } from '../../model/clients/aws';
-import { terminates } from '../../model/clients/scaling-activities';
+import { attaches, terminates } from '../../model/clients/scaling-activities';
 import type { GroupChanges } from '../../model/cycle/ledger-tag';
 import { DETACHED_TAG } from '../../model/cycle/ownership';
 import { waiting } from '../../model/status/progress';
@@ -81,7 +81,8 @@ export async function reattachInstance(
       group = await fleet.currentGroup(name, task);
   }
   if (isOutside(group, instanceId)) {
-    if ((await fleet.machine(instanceId))?.state !== 'running') return 'gone';
+    if ((await fleet.machine(instanceId))?.state !== 'running')
+      return (await wasAttachedEarlier(task, name, instanceId)) ? 'attached' : 'gone';
     await recordChanges(task, name, changes);
     await raiseMax(task, group, group.desired + 1, changes);
     signal.throwIfAborted();
@@ -91,6 +92,13 @@ export async function reattachInstance(
   }
   await untag(task, [instanceId]);
   return 'attached';
+}
+
+/** An earlier attempt may have raised desired capacity for an instance that has died since. */
+async function wasAttachedEarlier({ fleet, attempt, scheduledAt, settings }: Task, name: string, instanceId: string) {
+  if (attempt === 1) return false;
+  const since = scheduledAt - 2 * settings.settleMs;
+  return (await fleet.activities(name, since)).some((each) => each.startedAt >= since && attaches(each, instanceId));
 }
 
 /** Attaching is asynchronous. Until the group lists the instance, the cycle would take it for one that has left. */

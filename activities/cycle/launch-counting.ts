@@ -1,5 +1,6 @@
 import { difference } from 'es-toolkit/array/difference';
 import { isSubset } from 'es-toolkit/array/isSubset';
+import { union } from 'es-toolkit/array/union';
 import { type Group, isLive, type ScalingActivity } from '../../model/clients/aws';
 import { removes, shrinks } from '../../model/clients/scaling-activities';
 import type { Size } from '../../model/cycle/ledger';
@@ -27,40 +28,55 @@ export async function ensureCounted(task: Task, ledger: GroupBeforeLaunch, read:
     members.filter(({ instanceId, state }) => launched.includes(instanceId) && state.startsWith('Pending')).length;
 
   let group = await task.fleet.currentGroup(name, task);
-  // Somebody may have resized the group since an earlier attempt. If that launched nothing, the ledger is not needed.
-  const areAllNew = isSubset(difference(liveIn(group), liveIn(read)), launched);
-  const [from, known = []] = areAllNew ? [read.desired, liveIn(read)] : [ledger.size.desired, ledger.known];
+  // Somebody may have resized the group since an earlier attempt. If that launched nothing, their size is the start.
+  const startsAnew =
+    read.desired !== ledger.size.desired && isSubset(difference(liveIn(group), liveIn(read)), launched);
+  const [from, known = []] = startsAnew ? [read.desired, liveIn(read)] : [ledger.size.desired, ledger.known];
   if (group.desired === from + launched.length) return task.attempt === 1 && pendingIn(group) > 0;
 
   const departed: string[] = [];
-  let DesiredCapacity = from + launched.length;
+  // Instances that were above desired capacity already go without lowering it.
+  let shrunk = -Math.max(0, known.length - from);
   const limit = Date.now() + task.settings.launchWaitMs;
-  while (group.desired < DesiredCapacity) {
-    const unexplained = difference([...new Set([...known, ...launched])], [...liveIn(group), ...departed]);
+  for (; ; group = await task.fleet.currentGroup(name, task)) {
+    const without = from - Math.max(0, shrunk);
+    if (group.desired >= without + launched.length) return false;
+    const unexplained = difference(union(known, launched), [...liveIn(group), ...departed]);
     if (unexplained.length > 0) {
-      DesiredCapacity -= await countDecrements(task, name, activitiesSince(task, ledger.size), unexplained);
+      shrunk += await countShrinking(task, name, activitiesSince(task, ledger.size), unexplained);
       departed.push(...unexplained);
     } else if (pendingIn(group) > 0 && Date.now() < limit) {
       task.report(waiting({ kind: 'launch', group: name, instances: pendingIn(group) }));
       await task.nextPoll();
     } else {
-      task.signal.throwIfAborted();
-      const call = task.aws.autoScaling.setDesiredCapacity({ AutoScalingGroupName: name, DesiredCapacity });
-      await refusing(call, `resize ${name}`);
-      break;
+      await raise(task, group, uncounted(group, without, launched.length));
+      return false;
     }
-    group = await task.fleet.currentGroup(name, task);
   }
-  return false;
+}
+
+/** How many of the launched instances desired capacity lacks. `without` is what it would be had there been no launch. */
+function uncounted(group: Group, without: number, launched: number): number {
+  if (group.desired >= without) return without + launched - group.desired;
+  // Somebody has set a smaller size. It stands, but the launch must not make the group scale in any further.
+  return Math.min(launched, liveIn(group).length - group.desired);
+}
+
+async function raise({ aws, signal }: Task, { name, desired }: Group, by: number): Promise<void> {
+  if (by <= 0) return;
+  signal.throwIfAborted();
+  const call = aws.autoScaling.setDesiredCapacity({ AutoScalingGroupName: name, DesiredCapacity: desired + by });
+  await refusing(call, `resize ${name}`);
 }
 
 /**
- * How many of the instances lowered desired capacity as they left. The group's numbers do not say: an uncounted launch
- * beside a death looks like a counted one beside a decrement. If the activities do not either, none is assumed, which
- * may cost a spare instance but never a node.
+ * How many of the instances left to make the group smaller. Its numbers do not say: an uncounted launch beside a death
+ * looks like a counted one beside a decrement. If the activities do not either, none is assumed, which at worst leaves
+ * a spare instance.
  */
-async function countDecrements(task: Task, group: string, since: number, departed: string[]): Promise<number> {
-  const removalsOf = (id: string, activities: ScalingActivity[]) => activities.filter((each) => removes(each, id));
+async function countShrinking(task: Task, group: string, since: number, departed: string[]): Promise<number> {
+  const removalsOf = (id: string, activities: ScalingActivity[]) =>
+    activities.filter((each) => each.startedAt >= since && removes(each, id));
   const areAllShown = (shown: ScalingActivity[]) => departed.every((id) => removalsOf(id, shown).length > 0);
   const activities = await task.fleet.activitiesShowing({ group, since }, areAllShown, task);
   return departed.filter((id) => removalsOf(id, activities).some(shrinks)).length;

@@ -1,5 +1,5 @@
 import { hasLeft, isLeaving, isLive, type Member, type ScalingActivity } from '../../model/clients/aws';
-import { decrementsFor, removes, terminates } from '../../model/clients/scaling-activities';
+import { decrementsFor, removes, tellsOfNoDecrement, terminates } from '../../model/clients/scaling-activities';
 import type { Node } from '../../model/clients/kubernetes';
 import { DETACHED_TAG, isAllowed, isOurs } from '../../model/cycle/ownership';
 import type { InstanceRef, SizeEffect } from '../../model/retirement/reports';
@@ -116,11 +116,12 @@ export async function terminate(
       await aws.ec2.terminateInstances({ InstanceIds: [instanceId] });
       return 'kept';
     }
-    await aws.autoScaling.terminateInstanceInAutoScalingGroup({
+    const { Activity } = await aws.autoScaling.terminateInstanceInAutoScalingGroup({
       InstanceId: instanceId,
       ShouldDecrementDesiredCapacity: shrink,
     });
-    return shrink ? 'lowered' : 'kept';
+    // If AWS has begun to terminate it since the read, the call may succeed and change nothing.
+    return shrink && !tellsOfNoDecrement(Activity?.Cause ?? '') ? 'lowered' : 'kept';
   } catch (error) {
     if (!isRejection(error)) throw error;
     throw new Denial(`AWS refused to terminate ${instanceId}: ${error.message}`, { cause: error });

@@ -39,8 +39,14 @@ export const terminates = ({ description }: ScalingActivity, instanceId: string)
 export const decrementsFor = ({ cause }: ScalingActivity, instanceId: string) =>
   new RegExp(`instance ${instanceId} was [^.]*user request, shrinking the capacity`).test(cause);
 
-/** Whether an instance goes because desired capacity was lowered, by a call that named it or by any other. */
+/** Whether an instance goes because desired capacity is lower, by a call that named it or by any other. */
 export const shrinks = ({ cause }: ScalingActivity) => cause.includes('shrinking the capacity');
+
+/** Whether the cause of a termination by name ends where it would go on to tell of a decrement. */
+export const tellsOfNoDecrement = (cause: string) => /in response to a user request\.\s*$/.test(cause);
+
+export const attaches = ({ description }: ScalingActivity, instanceId: string) =>
+  description.startsWith('Attaching') && description.includes(instanceId);
 
 /** Attaching an instance, or taking one out of Standby, raises desired capacity by one. */
 export const increments = ({ description }: ScalingActivity) => /^Attaching|out of Standby/.test(description);

@@ -37,11 +37,11 @@ export function explainResize(
     if (view.size.desired >= expected - unseen.length) return 'relative';
     return [...removed].every((id) => activities.some((activity) => removes(activity, id))) ? 'absolute' : undefined;
   }
-  // A raise between two of our launches need not reach above the size that those come to.
+  // A raise just before or between our launches need not reach above the size that those come to.
   const { launchedFrom = Infinity } = ledger.size;
   const raises = desiredChangesIn(activities).filter(
     ({ from, to }) =>
-      (to > from && to > expected) || (from > launchedFrom && to - from === view.size.desired - expected),
+      (to > from && to > expected) || (from >= launchedFrom && to - from === view.size.desired - expected),
   );
   if (raises.some(({ byUpdate }) => byUpdate)) return 'absolute';
   return raises.length > 0 || activities.some(increments) ? 'relative' : undefined;

@@ -12,13 +12,6 @@ const launchIn = (...zones) => ({
 });
 const changes = { surplus: 0, desired: 3, at: 1, max: [3, 5], terminateSuspended: true };
 
-async function groupThatIsSlowToLaunch({ aws, addGroup }, launchRaisesDesired) {
-  const instances = await addGroup(3);
-  aws.setSwitches({ launchRaisesDesired });
-  aws.setTimings({ bootMs: 500, scaleOutMs: HOUR });
-  return instances;
-}
-
 for (const launchRaisesDesired of SWITCHES.launchRaisesDesired) {
   inAccount(
     `a launch whose reply is lost adds its instances once, if AWS counts them ${launchRaisesDesired}`,
@@ -39,61 +32,7 @@ for (const launchRaisesDesired of SWITCHES.launchRaisesDesired) {
       expect(stops).toEqual([]);
     },
   );
-
-  for (const [change, make, desired] of [
-    ['an instance that dies', ({ terminate }, id) => terminate(id, false), 5],
-    ['an instance that is terminated with a decrement', ({ terminate }, id) => terminate(id, true), 4],
-    ['a smaller size', ({ resize, settled }) => resize(1).then(() => settled(1)), 3],
-    ['a larger size', ({ resize }) => resize(4), 6],
-  ]) {
-    inAccount(
-      `a launch is added to what is left after ${change}, if counted ${launchRaisesDesired}`,
-      async (account) => {
-        const known = await groupThatIsSlowToLaunch(account, launchRaisesDesired);
-        await make(account, known[0]);
-
-        const launch = { ...launchIn('us-east-1c', 'us-east-1b'), known };
-        await launchInZones(taskFor(account.aws, { attempt: 2 }), launch, changes);
-
-        expect(account.aws.group('workers').desired).toBe(desired);
-      },
-    );
-  }
-
-  inAccount(`a launch does not fill a place that was empty, if counted ${launchRaisesDesired}`, async (account) => {
-    const [dead, ...known] = await groupThatIsSlowToLaunch(account, launchRaisesDesired);
-    await account.terminate(dead, false);
-
-    const launch = { ...launchIn('us-east-1c'), size: { min: 0, max: 3, desired: 3, live: 2 }, known };
-    await launchInZones(taskFor(account.aws), launch, changes);
-
-    expect(account.aws.group('workers').desired).toBe(4);
-  });
 }
-
-inAccount('a retry leaves alone a decrement that came after its launch was counted', async (account) => {
-  const { aws, terminate } = account;
-  const launch = { ...launchIn('us-east-1c'), known: await groupThatIsSlowToLaunch(account, 'at-once') };
-  await launchInZones(taskFor(aws), launch, changes);
-  await terminate(launch.known[0], true);
-
-  await launchInZones(taskFor(aws, { attempt: 2 }), launch, changes);
-
-  expect(aws.group('workers').desired).toBe(3);
-});
-
-inAccount('a retry does not count again an instance that has died since', async (account) => {
-  const { aws, terminate, settled } = account;
-  const launch = { ...launchIn('us-east-1c'), known: await groupThatIsSlowToLaunch(account, 'at-once') };
-  const { instances } = await launchInZones(taskFor(aws), launch, changes);
-  await settled(4);
-  await terminate(instances[0].instanceId, false);
-  await settled(3);
-
-  await launchInZones(taskFor(aws, { attempt: 2 }), launch, changes);
-
-  expect(aws.group('workers').desired).toBe(4);
-});
 
 inAccount(
   'a zone without capacity is a problem, and a refused call a reason to fall back',

@@ -1,12 +1,14 @@
 import { isRejection } from '../../../activities/clients/aws/clients';
 import { RateLimiter } from '../../../activities/clients/aws/limiter';
 import { releaseGroup } from '../../../activities/cycle/claim';
+import { reattachInstance } from '../../../activities/cycle/detach';
 import { readGroup } from '../../../activities/cycle/read-group';
 import { setDesired } from '../../../activities/cycle/resize';
 import { findSetAside } from '../../../activities/retirement/instance';
 import { terminateInstance } from '../../../activities/retirement/terminate';
 import { sleep } from '../../../activities/runtime/time';
 import { openLedger } from '../../../model/cycle/ledger';
+import { SWITCHES } from '../../../sandbox/aws';
 import { eventually, inAccount, workers } from '../sandbox/aws-account';
 import { taskFor } from './task';
 
@@ -65,6 +67,32 @@ describe('a termination with a decrement', () => {
     expect(aws.group('workers').desired).toBe(1);
   });
 
+  for (const repeatedTerminate of SWITCHES.repeatedTerminate) {
+    inAccount(
+      `of an instance that has just died says what it did, if AWS' answer is ${repeatedTerminate}`,
+      async (account) => {
+        const { aws, addGroup } = account;
+        const [instanceId] = await addGroup(2);
+        aws.setSwitches({ repeatedTerminate });
+        aws.setTimings({ shutdownMs: 60_000 });
+        const call = aws.faults.hold(isCall('TerminateInstanceInAutoScalingGroup'), 'before');
+        const attempt = (number) =>
+          terminateInstance(taskFor(aws, { attempt: number }), { instanceId, group: 'workers', shrink: true });
+        const effect = attempt(1).catch(() => attempt(2));
+        await call.reached;
+        await aws.call('autoscaling', 'TerminateInstanceInAutoScalingGroup', {
+          InstanceId: instanceId,
+          ShouldDecrementDesiredCapacity: false,
+        });
+        call.release();
+
+        expect([await effect, aws.group('workers').desired]).toEqual(
+          repeatedTerminate === 'decrements-again' ? ['lowered', 1] : ['kept', 2],
+        );
+      },
+    );
+  }
+
   inAccount('reaches an instance that is too new for reads to show', async ({ aws, addGroup, resize, settled }) => {
     await addGroup(1);
     aws.lagReads(1500);
@@ -89,6 +117,30 @@ describe('a termination with a decrement', () => {
     expect(slowDown).not.toHaveBeenCalled();
   });
 });
+
+for (const [sent, outcome, desired] of [
+  [true, 'attached', 3],
+  [false, 'gone', 2],
+]) {
+  inAccount(
+    `a retried attachment of an instance that has died since is ${outcome}, as the size is`,
+    async (account) => {
+      const { aws, scaling, ec2, addGroup, settled } = account;
+      const [id] = await addGroup(2);
+      await scaling.detachInstances({ ...workers, InstanceIds: [id], ShouldDecrementDesiredCapacity: false });
+      await settled(2);
+      const task = taskFor(aws);
+      aws.faults.inject(sent ? 'lost-reply' : 'server-error', isCall('AttachInstances'), { times: 1 });
+      await expect(reattachInstance(task, 'workers', id, changes())).rejects.toThrow();
+      await settled(desired);
+      await ec2.terminateInstances({ InstanceIds: [id] });
+      await eventually(() => aws.group('workers').instances.every((each) => each.id !== id));
+
+      expect(await reattachInstance({ ...task, attempt: 2 }, 'workers', id, changes())).toBe(outcome);
+      expect(aws.group('workers').desired).toBe(desired);
+    },
+  );
+}
 
 inAccount('a node that is back from Standby is not taken for one that is leaving', async (account) => {
   const { aws, scaling, addGroup, reaches, terminate } = account;

@@ -40,7 +40,8 @@ test.each([
 
 test.each([
   ['between two launches of ours is its own', 7, 'relative'],
-  ['before those launches explains nothing', 9, undefined],
+  ['just before the first of them is its own', 8, 'relative'],
+  ['before the last read explains nothing', 9, undefined],
 ])("the autoscaler's raise from 8 to 9 that came %s", (_, launchedFrom, kind) => {
   const ledger = { size: { desired: launchedFrom + 2, launchedFrom }, spares: [] };
   const view = { size: { desired: launchedFrom + 3 }, left: [], forgotten: [], fresh: [] };

@@ -22,7 +22,7 @@ import { lowerMinimum } from './migrate/minimum';
 import { findHomelessPod } from './migrate/pods';
 import { makePlan } from './plan/plan';
 import { completeHooks, terminateInstance } from './retirement/terminate';
-import { claimGroup, recordChanges, releaseGroup } from './cycle/claim';
+import { claimGroup, recordChanges, releaseGroup, removeReadTags } from './cycle/claim';
 import { findExtras } from './cycle/extras';
 import { launchInZones } from './cycle/launch';
 import { setDesired } from './cycle/resize';
@@ -42,7 +42,7 @@ const work = {
   // Cycling groups
   ...{ readRequest, makePlan, survey, look, watch, findStrandedPods, findSetAside, joinRetirements },
   ...{ claimGroup, recordChanges, setDesired, releaseGroup, detachInstances, reattachInstance },
-  ...{ launchInZones, findExtras },
+  ...{ launchInZones, findExtras, removeReadTags },
   ...{ markTargets, unmarkTargets, shieldReplacements, unshieldReplacements },
   ...{ purgeWarmPool, retireStale },
   // Migrating

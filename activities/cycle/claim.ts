@@ -6,9 +6,10 @@ import {
   ledgerTagOf,
   type Resize,
 } from '../../model/cycle/ledger-tag';
-import { CYCLE_TAG, LEDGER_TAG } from '../../model/cycle/ownership';
+import { CYCLE_TAG, isAllowed, isOurs, LEDGER_TAG } from '../../model/cycle/ownership';
 import { imbalanceOf, sizesByZone } from '../../model/cycle/zones';
 import type { LoweredMin } from '../../model/migrate/migration';
+import { reasonOf } from '../../model/runtime/text';
 import { isRejection } from '../clients/aws/clients';
 import { groupTags, READ_TAG, readAfter } from '../clients/aws/current-reads';
 import { Denial } from '../runtime/refusal';
@@ -78,6 +79,24 @@ export async function releaseGroup(
     notes.push(`The zones of ${name} differ by ${imbalance} instances, which Auto Scaling may now even out`);
   }
   return notes;
+}
+
+/**
+ * For a cycle that ends in its survey, whose worker may have died during a current read. An abort does not wait for AWS
+ * over a tag that does no harm, so this returns what to tell a person instead.
+ */
+export async function removeReadTags({ aws, fleet, settings }: Task, names: string[]): Promise<string[]> {
+  const remove = async (name: string) => {
+    try {
+      const group = await fleet.findOutline(name);
+      if (group && (isOurs(group, settings) || (isAllowed(name, settings) && READ_TAG in group.tags)))
+        await aws.autoScaling.deleteTags({ Tags: groupTags(name, { [READ_TAG]: undefined }) });
+      return [];
+    } catch (error) {
+      return `${name} may keep the tag ${READ_TAG}, which does no harm: ${reasonOf(error)}`;
+    }
+  };
+  return (await Promise.all(names.map(remove))).flat();
 }
 
 /** Raises the minimum again, but never above desired capacity: the group would launch. Returns what to tell a person. */

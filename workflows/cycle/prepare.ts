@@ -11,6 +11,7 @@ import { needsUndoing, takeOver } from '../rollback/rollback';
 import { act, observe } from '../runtime/activities';
 import { conditionBy, interruptible } from '../runtime/cancellation';
 import { historyIsOverdue } from '../runtime/history';
+import { isPatched } from '../runtime/patches';
 import type { Cycle } from './cycle';
 import { changesOf } from './state';
 
@@ -49,6 +50,8 @@ export async function prepare(cycle: Cycle, manifest: unknown): Promise<void> {
   const survey = await whileAdvancing(cycle, () =>
     observe('Check that the groups and the cluster agree').survey(request, groups, fixed),
   );
+  if (!survey && state.ending && isPatched('readTagRemoval'))
+    cycle.note(...(await act('Remove the read markers').removeReadTags(groups)));
   if (!survey) return;
   cycle.note(...survey.warnings);
   if (survey.targets.length === 0) {

@@ -48,6 +48,8 @@ const PATCHES = {
   healthGates: '0.1.0',
   /** A rollout can hold its cycle. */
   rolloutHolds: '0.1.0',
+  /** A cycle that ends during its survey removes the tag of a current read that may have been cut short. */
+  readTagRemoval: '0.1.0',
 } as const;
 
 /**

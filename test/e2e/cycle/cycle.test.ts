@@ -95,6 +95,21 @@ test.concurrent('heals after a failed drain in a group at its maximum, naming th
   await audit.assert();
 });
 
+test.concurrent("an abort in the first look removes the read marker, should that look's worker have died", async () => {
+  const { aws } = rig.sandbox;
+  const stage = await rig.stage('first-look', { nodes: 1 });
+  const removal = aws.faults.hold(stage.awsCall('DeleteTags'), 'before');
+  const id = await stage.start();
+  await removal.reached;
+  expect(Object.keys(aws.group(stage.name).tags)).toContain('noderoll.dev/read');
+
+  await rig.noderoll.abort(id);
+
+  expect(await stage.result(id)).toMatchObject({ phase: 'Aborted', notes: [] });
+  expect(Object.keys(aws.group(stage.name).tags)).not.toContain('noderoll.dev/read');
+  removal.release();
+});
+
 test.concurrent("an abort lifts our cordons and leaves a person's", async () => {
   const stage = await rig.stage('cordoned');
   await Promise.all(stage.nodes.map((node, at) => stage.block(node, `held-${at}`)));

@@ -196,6 +196,7 @@ function cycleScript(cluster: Cluster) {
 
     claimGroup: async () => void (cluster.claimed = true),
     recordChanges: async () => void (cluster.claimed = true),
+    removeReadTags: async () => [],
     async releaseGroup() {
       cluster.claimed = false;
       return [];

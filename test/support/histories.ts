@@ -23,6 +23,7 @@ function traitsOf({ events }) {
     interrupted: got('join', '"kind":"interruption"'),
     gated: ran('readHealthGates'),
     zonal: ran('launchInZones'),
+    unsurveyed: ran('removeReadTags'),
     migrated: ran('findHomelessPod') || ran('lowerMinimum'),
     pinned: ran('pinGroups'),
     fenced: ran('fenceNode'),

@@ -6,6 +6,7 @@ import { AwsError } from '../sandbox/aws/errors';
 import { Random } from '../sandbox/random';
 import { isAbout } from './calls';
 import { GateRun } from './gates';
+import { wasTerminationRetried } from './retried-terminations';
 import { SeedRollback } from './rollbacks';
 import { drawPodSurge } from './pod-surge';
 import { MigrationRun } from './migration-run';
@@ -17,7 +18,7 @@ const EVENTS = ['scale-in', 'scale-in', 'scale-up', 'spot', 'pause', 'pause', 'a
 /** One seed's run: a cycle, and what AWS, the autoscaler and a person do to the group meanwhile. */
 export class SeedRun {
   private added = 0;
-  private removed = 0;
+  private readonly scaledIn: string[] = [];
   private taken: string[] = [];
   private aborted = false;
   /** How many nodes the cycle may take out of service before their replacements are in. */
@@ -152,7 +153,7 @@ export class SeedRun {
     try {
       await this.group.bench.sandbox.scaleIn(instanceId);
       this.taken.push(instanceId);
-      this.removed += 1;
+      this.scaledIn.push(instanceId);
     } catch (error) {
       if (!(error instanceof AwsError)) throw error;
       this.group.log(`AWS refuses: ${error.message}`);
@@ -188,9 +189,12 @@ export class SeedRun {
 
     // Where somebody removes capacity that the cycle had added, the cycle errs toward spare capacity, and says so.
     const { desired } = group.bench.sandbox.aws.group(name);
-    const theirs = group.nodes.length + this.added - this.removed;
+    const theirs = group.nodes.length + this.added - this.scaledIn.length;
     const isNoted = notes.some((note) => /took .* back|not certain/.test(note));
-    const expected = isNoted && desired > theirs && desired <= theirs + this.removed ? desired : theirs;
+    const suspects = desired > theirs ? this.scaledIn : [];
+    const retried = await Promise.all(suspects.map((id) => wasTerminationRetried(group.bench.temporal, id)));
+    const spare = isNoted ? this.scaledIn.length : retried.filter(Boolean).length;
+    const expected = desired > theirs && desired <= theirs + spare ? desired : theirs;
     await this.audit.assert({
       desired: { [name]: expected },
       capacityDip: { [name]: this.dip + this.taken.length },

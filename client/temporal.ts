@@ -1,4 +1,6 @@
 import { readFileSync } from 'node:fs';
+import type { WorkflowClientInterceptor } from '@temporalio/client';
+import { EARLY_QUERY } from '../model/runtime/early-query';
 import { SettingsError } from './errors';
 
 /** The shape that both Temporal's client and its worker take as `tls`. */
@@ -18,6 +20,17 @@ export interface TemporalSettings {
 
 /** Lets a channel take the most that Temporal sends. gRPC's default of 4 MB is less than a page of a large cycle's history. */
 export const LARGE_REPLIES = { 'grpc.max_receive_message_length': 128 * 1024 * 1024 };
+
+const askAgainIfEarly: WorkflowClientInterceptor = {
+  query: (input, next) =>
+    next(input).catch((error: unknown) => {
+      if (error instanceof Error && error.message.includes(EARLY_QUERY)) return next(input);
+      throw error;
+    }),
+};
+
+/** For every client that queries a workflow of noderoll's. */
+export const CLIENT_INTERCEPTORS = { workflow: [askAgainIfEarly] };
 
 type Env = Readonly<Record<string, string | undefined>>;
 

@@ -4,7 +4,7 @@ import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities';
 import { backoff, sleep, unlessAborted } from '../activities/runtime/time';
 import { createClients } from '../activities/clients';
-import { LARGE_REPLIES, type TemporalSettings } from '../client/temporal';
+import { CLIENT_INTERCEPTORS, LARGE_REPLIES, type TemporalSettings } from '../client/temporal';
 import { taskQueueOf } from '../model/runtime/ids';
 import { DEFAULT_SETTINGS, type Settings } from '../model/settings';
 import { reasonOf } from '../model/runtime/text';
@@ -46,7 +46,8 @@ export async function runWorker(
   // Left to itself, gRPC waits up to two minutes between attempts to reconnect.
   const channelArgs = { 'grpc.max_reconnect_backoff_ms': 3000, ...LARGE_REPLIES };
   const connection = Connection.lazy({ ...temporal, channelArgs });
-  const context = { config, clients, log, stop, temporal: new Client({ connection, namespace: temporal.namespace }) };
+  const client = new Client({ connection, namespace: temporal.namespace, interceptors: CLIENT_INTERCEPTORS });
+  const context = { config, clients, log, stop, temporal: client };
   const health: Health = { unready: config.observe ? undefined : 'Starting' };
   try {
     await withMetrics(context, health, () =>
@@ -105,6 +106,7 @@ async function serve(context: ServiceContext, { connection: client, temporal, he
     workflowBundle: { codePath: join(__dirname, '..', 'workflow-bundle.js') },
     activities: { ...createActivities(clients), ...notifierActivities(context), ...doctorActivities(context) },
     sinks: createSinks(context),
+    interceptors: { client: CLIENT_INTERCEPTORS },
     ...TUNING,
   });
   // Until then a drain would wait here, while another worker could begin it at once.

@@ -10,7 +10,7 @@ import {
 import { formatDuration } from '../../model/runtime/duration';
 import { AccessError, SettingsError, TemporalUnreachableError } from '../errors';
 import type { Settings } from '../settings';
-import { LARGE_REPLIES } from '../temporal';
+import { CLIENT_INTERCEPTORS, LARGE_REPLIES } from '../temporal';
 
 export const GRPC = {
   cancelled: 1,
@@ -47,7 +47,8 @@ export class Link {
   static async open(settings: Settings): Promise<Link> {
     const { namespace, identity } = settings;
     const connection = lazyConnection(settings);
-    const link = new Link(settings, connection, new Client({ connection, namespace, identity }));
+    const client = new Client({ connection, namespace, identity, interceptors: CLIENT_INTERCEPTORS });
+    const link = new Link(settings, connection, client);
     try {
       await link.check();
       return link;

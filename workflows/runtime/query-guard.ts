@@ -1,4 +1,5 @@
-import type { WorkflowInterceptorsFactory } from '@temporalio/workflow';
+import type { ConcludeActivationInput, WorkflowInterceptorsFactory } from '@temporalio/workflow';
+import { EARLY_QUERY } from '../../model/runtime/early-query';
 
 // A query that has waited for a worker comes with the history as it is by then, which may end in events that no workflow
 // task has completed. The SDK applies those and keeps the result in its cache, though the task that records them will have
@@ -8,11 +9,22 @@ import type { WorkflowInterceptorsFactory } from '@temporalio/workflow';
 /** Temporal refuses it and fails the task. The worker then drops its cached state, and the task is repeated from the history. */
 const REFUSED_COMMAND = { startTimer: { seq: 2 ** 32 - 1, startToFireTimeout: { nanos: -1 } } };
 
-/** Keeps the commands that such events lead to out of the history. A worker cannot be told to drop a workflow otherwise. */
+/** Whether the commands are sure to leave an event. What is cancelled in the task that starts it leaves none. */
+const leaveAnEvent = (commands: ConcludeActivationInput['commands']) =>
+  commands.some(
+    ({ startTimer, scheduleActivity }) =>
+      (startTimer && !commands.some(({ cancelTimer }) => cancelTimer?.seq === startTimer.seq)) ??
+      (scheduleActivity && !commands.some((other) => other.requestCancelActivity?.seq === scheduleActivity.seq)),
+  );
+
+/**
+ * Keeps the commands that such events lead to out of the history. A worker drops a workflow only when a task or a query
+ * fails. It is better that the task does: a workflow that has been terminated would fail the query every time.
+ */
 export const interceptors: WorkflowInterceptorsFactory = () => {
   let last = { length: 0, task: '' };
-  /** The history's length when a replay last issued commands. */
-  let replayedCommandsAt: number | undefined;
+  /** The history's length when a replay last issued commands that were not refused. */
+  let replayed: { at: number; leftAnEvent: boolean } | undefined;
   let hasReplayedOpenTask = false;
   let isReplay = false;
   let isRefused = false;
@@ -25,7 +37,9 @@ export const interceptors: WorkflowInterceptorsFactory = () => {
           const now = { length: historyLength ?? 0, task: JSON.stringify([historySizeBytes, timestamp]) };
           if (jobs?.every(({ queryWorkflow }) => queryWorkflow) ?? true) {
             // Had their task been completed, the query would come after the events of those commands.
-            hasReplayedOpenTask ||= now.length === replayedCommandsAt;
+            hasReplayedOpenTask ||= now.length === replayed?.at;
+            // A task that brings nothing new would send them without running this code, so the query has to fail.
+            if (now.length === replayed?.at && replayed.leftAnEvent) throw new Error(EARLY_QUERY);
             [isReplay, isRefused] = [false, false];
           } else {
             const isBeforeItsTask = now.length > last.length && now.task === last.task;
@@ -36,8 +50,9 @@ export const interceptors: WorkflowInterceptorsFactory = () => {
           next(input);
         },
         concludeActivation({ commands }, next) {
-          if (isReplay && commands.length > 0) replayedCommandsAt = last.length;
-          return next({ commands: isRefused ? [REFUSED_COMMAND, ...commands] : commands });
+          if (isRefused) return next({ commands: [REFUSED_COMMAND, ...commands] });
+          if (isReplay && commands.length > 0) replayed = { at: last.length, leftAnEvent: leaveAnEvent(commands) };
+          return next({ commands });
         },
       },
     ],

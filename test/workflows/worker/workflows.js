@@ -2,6 +2,7 @@ const {
   CancellationScope,
   defineQuery,
   defineSignal,
+  scheduleActivity,
   setHandler,
   sleep,
   workflowInfo,
@@ -18,12 +19,22 @@ exports.spinUntilFrozen = (gapMs) =>
     return time - last;
   });
 
-/** Returns the time at which it has seen its signal. It does not end at once, or a worker would not cache it. */
+/** Puts the time at which it has seen its signal into a command, where no later replay can correct it. */
 exports.timeOfSignal = async (firstTimer) => {
-  if (firstTimer) void sleep(firstTimer);
+  // Cancelled in the task that starts it, a timer makes commands but no event.
+  const scope = new CancellationScope();
+  if (firstTimer) scope.run(() => sleep('1h')).catch(() => undefined);
+  if (firstTimer === 'cancelled') scope.cancel();
   setHandler(defineQuery('ping'), () => true);
   await new Promise((resolve) => setHandler(defineSignal('go'), resolve));
-  const seenAt = Date.now();
-  await sleep(1);
-  return seenAt;
+  await sleep(1, { summary: String(Date.now()) });
+};
+
+/** The same, with an activity that it gives up at once on a signal, so that the activity's end is no news to it. */
+exports.timeOfSignalAfterCancel = () => {
+  const scope = new CancellationScope();
+  const options = { startToCloseTimeout: '1h', cancellationType: 'TRY_CANCEL' };
+  scope.run(() => scheduleActivity('idle', [], options)).catch(() => undefined);
+  setHandler(defineSignal('cancel'), () => scope.cancel());
+  return exports.timeOfSignal();
 };

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import type { WorkflowClientInterceptor } from '@temporalio/client';
-import { EARLY_QUERY } from '../model/runtime/early-query';
+import { defaultPayloadConverter, type WorkflowClientInterceptor } from '@temporalio/client';
+import { ASKED_AGAIN, EARLY_QUERY } from '../model/runtime/early-query';
 import { SettingsError } from './errors';
 
 /** The shape that both Temporal's client and its worker take as `tls`. */
@@ -24,8 +24,8 @@ export const LARGE_REPLIES = { 'grpc.max_receive_message_length': 128 * 1024 * 1
 const askAgainIfEarly: WorkflowClientInterceptor = {
   query: (input, next) =>
     next(input).catch((error: unknown) => {
-      if (error instanceof Error && error.message.includes(EARLY_QUERY)) return next(input);
-      throw error;
+      if (!(error instanceof Error && error.message.includes(EARLY_QUERY))) throw error;
+      return next({ ...input, headers: { ...input.headers, [ASKED_AGAIN]: defaultPayloadConverter.toPayload(true) } });
     }),
 };
 

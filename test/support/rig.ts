@@ -1,6 +1,6 @@
 import { Client, Connection } from '@temporalio/client';
 import { Noderoll } from '../../client';
-import { LARGE_REPLIES } from '../../client/temporal';
+import { CLIENT_INTERCEPTORS, LARGE_REPLIES } from '../../client/temporal';
 import { type Sandbox, startSandbox } from '../../sandbox';
 import { recordHistories } from './histories';
 import { allowGroup, CHART, grantRbac, RELEASED_CHART, shippedPolicy } from './permissions';
@@ -53,7 +53,8 @@ export function useRig(settings = {}, { permissions = process.env.PERMISSIONS, c
     await rig.startWorker();
     rig.noderoll = await Noderoll.connect({ env: rig.sandbox.env, identity: 'tester', timeoutMs: 30_000 });
     const { address } = rig.sandbox.temporal;
-    rig.temporal = new Client({ connection: await Connection.connect({ address, channelArgs: LARGE_REPLIES }) });
+    const connection = await Connection.connect({ address, channelArgs: LARGE_REPLIES });
+    rig.temporal = new Client({ connection, interceptors: CLIENT_INTERCEPTORS });
   }, 600_000);
 
   afterAll(async () => {

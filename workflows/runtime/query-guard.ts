@@ -1,5 +1,5 @@
 import type { ConcludeActivationInput, WorkflowInterceptorsFactory } from '@temporalio/workflow';
-import { EARLY_QUERY } from '../../model/runtime/early-query';
+import { ASKED_AGAIN, EARLY_QUERY } from '../../model/runtime/early-query';
 
 // A query that has waited for a worker comes with the history as it is by then, which may end in events that no workflow
 // task has completed. The SDK applies those and keeps the result in its cache, though the task that records them will have
@@ -19,7 +19,7 @@ const leaveAnEvent = (commands: ConcludeActivationInput['commands']) =>
 
 /**
  * Keeps the commands that such events lead to out of the history. A worker drops a workflow only when a task or a query
- * fails. It is better that the task does: a workflow that has been terminated would fail the query every time.
+ * fails. It is better that the task does, since not every client asks again.
  */
 export const interceptors: WorkflowInterceptorsFactory = () => {
   let last = { length: 0, task: '' };
@@ -39,7 +39,8 @@ export const interceptors: WorkflowInterceptorsFactory = () => {
             // Had their task been completed, the query would come after the events of those commands.
             hasReplayedOpenTask ||= now.length === replayed?.at;
             // A task that brings nothing new would send them without running this code, so the query has to fail.
-            if (now.length === replayed?.at && replayed.leftAnEvent) throw new Error(EARLY_QUERY);
+            const isRepeat = jobs?.some(({ queryWorkflow }) => queryWorkflow?.headers?.[ASKED_AGAIN]);
+            if (now.length === replayed?.at && replayed.leftAnEvent && !isRepeat) throw new Error(EARLY_QUERY);
             [isReplay, isRefused] = [false, false];
           } else {
             const isBeforeItsTask = now.length > last.length && now.task === last.task;

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime } from '@temporalio/worker';
+import { CLIENT_INTERCEPTORS, LARGE_REPLIES } from '../../../client/temporal';
 import { Supervisor } from '../../../sandbox/processes/supervisor';
 import { findPrograms } from '../../../sandbox/programs';
 import { startTemporal } from '../../../sandbox/temporal';
@@ -26,7 +27,8 @@ export function useTemporal(dynamicConfig = {}) {
     const { temporal: program } = await findPrograms(['temporal']);
     const { address } = await startTemporal(supervisor, { program, dataDir: dir, ui: false, dynamicConfig });
     server.address = address;
-    server.client = new Client({ connection: await Connection.connect({ address }) });
+    const connection = await Connection.connect({ address, channelArgs: LARGE_REPLIES });
+    server.client = new Client({ connection, interceptors: CLIENT_INTERCEPTORS });
     server.native = await NativeConnection.connect({ address });
   }, 600_000);
 

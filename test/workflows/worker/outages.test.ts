@@ -148,6 +148,15 @@ describe('a query that reaches the next worker', () => {
     expect(seenAt).toBe(recordedAt);
   });
 
+  test.concurrent('after the workflow was terminated in the middle of a task is answered', async () => {
+    const { handle, answer, poll } = await queryStuckWorker('terminated-in-task');
+    await handle.signal('go');
+    await poll();
+    await handle.terminate();
+
+    expect(await answer).toBe(true);
+  });
+
   test.concurrent('while nothing else happens fails no task', async () => {
     const { handle, answer } = await queryStuckWorker('idle');
 

@@ -1,7 +1,7 @@
 import { difference } from 'es-toolkit/array/difference';
 import { isSubset } from 'es-toolkit/array/isSubset';
 import { union } from 'es-toolkit/array/union';
-import { type Group, isLive, type ScalingActivity } from '../../model/clients/aws';
+import { type Group, liveIdsOf, type ScalingActivity } from '../../model/clients/aws';
 import { removes, shrinks } from '../../model/clients/scaling-activities';
 import type { Size } from '../../model/cycle/ledger';
 import { waiting } from '../../model/status/progress';
@@ -16,8 +16,6 @@ export interface GroupBeforeLaunch {
   known?: string[];
 }
 
-const liveIn = ({ members }: Group) => members.filter(isLive).map(({ instanceId }) => instanceId);
-
 /**
  * Raises desired capacity for instances that were launched by name, unless AWS has by the time they are in service.
  * `read` is the group as this attempt found it. Returns whether AWS raised the number at once.
@@ -30,8 +28,8 @@ export async function ensureCounted(task: Task, ledger: GroupBeforeLaunch, read:
   let group = await task.fleet.currentGroup(name, task);
   // Somebody may have resized the group since an earlier attempt. If that launched nothing, their size is the start.
   const startsAnew =
-    read.desired !== ledger.size.desired && isSubset(difference(liveIn(group), liveIn(read)), launched);
-  const [from, known = []] = startsAnew ? [read.desired, liveIn(read)] : [ledger.size.desired, ledger.known];
+    read.desired !== ledger.size.desired && isSubset(difference(liveIdsOf(group), liveIdsOf(read)), launched);
+  const [from, known = []] = startsAnew ? [read.desired, liveIdsOf(read)] : [ledger.size.desired, ledger.known];
   if (group.desired === from + launched.length) return task.attempt === 1 && pendingIn(group) > 0;
 
   const departed: string[] = [];
@@ -41,7 +39,7 @@ export async function ensureCounted(task: Task, ledger: GroupBeforeLaunch, read:
   for (; ; group = await task.fleet.currentGroup(name, task)) {
     const without = from - Math.max(0, shrunk);
     if (group.desired >= without + launched.length) return false;
-    const unexplained = difference(union(known, launched), [...liveIn(group), ...departed]);
+    const unexplained = difference(union(known, launched), [...liveIdsOf(group), ...departed]);
     if (unexplained.length > 0) {
       shrunk += await countShrinking(task, name, activitiesSince(task, ledger.size), unexplained);
       departed.push(...unexplained);
@@ -59,7 +57,7 @@ export async function ensureCounted(task: Task, ledger: GroupBeforeLaunch, read:
 function uncounted(group: Group, without: number, launched: number): number {
   if (group.desired >= without) return without + launched - group.desired;
   // Somebody has set a smaller size. It stands, but the launch must not make the group scale in any further.
-  return Math.min(launched, liveIn(group).length - group.desired);
+  return Math.min(launched, liveIdsOf(group).length - group.desired);
 }
 
 async function raise({ aws, signal }: Task, { name, desired }: Group, by: number): Promise<void> {

@@ -1,5 +1,5 @@
 import { paginateDescribeVolumes } from '@aws-sdk/client-ec2';
-import { type Group, isClusterTagged, isLive } from '../../model/clients/aws';
+import { type Group, isClusterTagged, liveIdsOf } from '../../model/clients/aws';
 import type { Node } from '../../model/clients/kubernetes';
 import type { Quorum } from '../../model/etcd/quorum';
 import {
@@ -62,7 +62,7 @@ async function findControlPlaneInstances({ cluster, fleet, settings }: Task, kno
 
   const ungrouped = await Promise.all(labelled.filter((_, at) => !members[at]).map((id) => fleet.machine(id)));
   const instanceIds = unique([
-    ...groups.flatMap((group) => group.members.filter(isLive).map(({ instanceId }) => instanceId)),
+    ...groups.flatMap(liveIdsOf),
     ...ungrouped.flatMap((machine) => (machine?.state === 'running' ? machine.instanceId : [])),
   ]);
   const readInstance = async (instanceId: string): Promise<ControlPlaneInstance> => {

@@ -1,4 +1,4 @@
-import { type Group, isLive } from '../../model/clients/aws';
+import { type Group, liveIdsOf } from '../../model/clients/aws';
 import type { Node, Pod } from '../../model/clients/kubernetes';
 import type { CycleRequest } from '../../model/cycle/request';
 import type { Selected } from '../../model/cycle/selection';
@@ -79,7 +79,7 @@ async function tiedToOtherZones(task: Task, moves: Move<Selected>[], to: Group):
 }
 
 function newestNodeOf({ members }: Group, nodes: Node[]): Node | undefined {
-  const ids = new Set<string | undefined>(members.filter(isLive).map(({ instanceId }) => instanceId));
+  const ids = new Set<string | undefined>(liveIdsOf({ members }));
   return nodes.filter((node) => ids.has(node.instanceId) && node.ready).sort((a, b) => b.createdAt - a.createdAt)[0];
 }
 

@@ -1,4 +1,4 @@
-import { type Group, isLive } from '../../model/clients/aws';
+import { type Group, liveIdsOf } from '../../model/clients/aws';
 import type { Node } from '../../model/clients/kubernetes';
 import { type Manifest, manifestFrom, parkedReason, toCycleRequest } from '../../model/input';
 import { isKarpenters, roleOf } from '../../model/schedule/inventory';
@@ -30,7 +30,7 @@ export async function locate(task: Task, manifest: Manifest, nodes: Node[]): Pro
   const request = toCycleRequest(manifest);
   const groups = await groupsFor(task, request, nodes);
   const found = (await Promise.all(groups.map((name) => task.fleet.findGroup(name)))).flatMap((group) => group ?? []);
-  const members = new Set(found.flatMap((group) => group.members.filter(isLive).map(({ instanceId }) => instanceId)));
+  const members = new Set(found.flatMap(liveIdsOf));
   const own = nodesAskedFor(request, nodes).filter((node) => members.has(node.instanceId ?? '') && !isKarpenters(node));
   const name = manifest.metadata?.name ?? groups[0] ?? request.name;
   const isEmpty = own.length === 0 && found.length === groups.length && !request.nodeNames;

@@ -112,3 +112,6 @@ function clustersOf(tags: Record<string, string>): string[] {
 export const isClusterTagged = (tags: Record<string, string>, cluster: string) => clustersOf(tags).includes(cluster);
 
 export const hasAnyClusterTag = (tags: Record<string, string>) => clustersOf(tags).length > 0;
+
+export const liveIdsOf = ({ members }: Pick<Group, 'members'>) =>
+  members.filter(isLive).map(({ instanceId }) => instanceId);

@@ -1,5 +1,5 @@
 import { pick } from 'es-toolkit/object/pick';
-import { type Group, isLive, type Member } from '../clients/aws';
+import { type Group, isLive, liveIdsOf, type Member } from '../clients/aws';
 import type { SizeEffect } from '../retirement/reports';
 import type { WaitReason } from '../status/wait-reasons';
 import { HEALING_STRATEGY, type Strategy, strategyOf } from './strategies';
@@ -92,7 +92,7 @@ const less = (ids: readonly string[], removed: readonly string[]) => {
 };
 
 export function openLedger(group: Group, targets: string[], strategy: Strategy, at?: number): Ledger {
-  const live = group.members.filter(isLive).map(({ instanceId }) => instanceId);
+  const live = liveIdsOf(group);
   return {
     group: group.name,
     strategy,
@@ -123,7 +123,7 @@ export function compare(ledger: Ledger, group: Group) {
       ...pick(ledger.size, ['at', 'launchedFrom']),
     },
     left,
-    forgotten: [...less(ledger.gone, ids(group.members.filter(isLive))), ...left],
+    forgotten: [...less(ledger.gone, liveIdsOf(group)), ...left],
     fresh: live.filter(({ instanceId }) => !known.has(instanceId)),
     byOthers: { departed: less(ledger.others, ids(live)) },
   };
